@@ -1,0 +1,83 @@
+//! What long computations share with their caller: cancellation, progress, a seed, and notes.
+
+use super::{Error, Result};
+use rand::SeedableRng;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// A named generator, so that a seed means the same in every version.
+pub type Random = rand_pcg::Pcg64;
+
+pub trait Progress: Send + Sync {
+    fn update(&self, label: &str, done: usize, total: usize);
+    fn finish(&self);
+}
+
+#[derive(Default)]
+pub struct Context {
+    pub cancelled: Arc<AtomicBool>,
+    pub progress: Option<Arc<dyn Progress>>,
+    pub seed: u64,
+    notes: Mutex<Vec<String>>,
+}
+
+/// A stretch of work whose progress is shown.
+pub struct Task<'a> {
+    context: &'a Context,
+    label: &'a str,
+    done: AtomicUsize,
+    total: usize,
+}
+
+impl Context {
+    /// The context for one of several parallel parts: it has notes of its own, and shows no progress.
+    pub fn part(&self) -> Context {
+        Context { cancelled: self.cancelled.clone(), seed: self.seed, ..Context::default() }
+    }
+
+    /// A context for work that needs other random numbers.
+    pub fn with_seed(&self, seed: u64) -> Context {
+        Context { seed, progress: self.progress.clone(), ..self.part() }
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    pub fn task<'a>(&'a self, label: &'a str, total: usize) -> Task<'a> {
+        Task { context: self, label, done: AtomicUsize::new(0), total }
+    }
+
+    /// The generator for stream `index`, which does not depend on the thread that asks.
+    pub fn random(&self, index: u64) -> Random {
+        Random::seed_from_u64(self.seed ^ index.wrapping_mul(0x9e37_79b9_7f4a_7c15))
+    }
+
+    pub fn note(&self, note: impl Into<String>) {
+        let (note, mut notes) = (note.into(), self.notes.lock().unwrap_or_else(PoisonError::into_inner));
+        if notes.len() < 100 && !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+
+    pub fn take_notes(&self) -> Vec<String> {
+        std::mem::take(&mut self.notes.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Task<'_> {
+    /// Counts one piece of the work, and stops if the user has cancelled.
+    pub fn tick(&self) -> Result<()> {
+        if let Some(progress) = &self.context.progress {
+            progress.update(self.label, self.done.fetch_add(1, Relaxed), self.total);
+        }
+        self.context.check()
+    }
+}
+
+impl Drop for Task<'_> {
+    fn drop(&mut self) {
+        self.context.progress.iter().for_each(|progress| progress.finish());
+    }
+}

@@ -1,0 +1,110 @@
+//! Descriptive statistics. A missing value (NaN) makes the result missing.
+
+use super::linalg::kernels;
+
+/// Pairwise, so that the rounding error grows with log n, not n.
+pub fn sum(x: &[f64]) -> f64 {
+    if x.len() <= 4096 {
+        return kernels::sum(x);
+    }
+    let (left, right) = x.split_at(x.len() / 2);
+    sum(left) + sum(right)
+}
+
+/// A second pass removes the first one's rounding, so the mean of equal values is that value.
+pub fn mean(x: &[f64]) -> f64 {
+    let rough = sum(x) / x.len() as f64;
+    if rough.is_finite() { rough + kernels::deviations(x, rough).0 / x.len() as f64 } else { rough }
+}
+
+/// The mean, and the sum of squares about it.
+pub fn moments(x: &[f64]) -> (f64, f64) {
+    let mean = mean(x);
+    (mean, kernels::deviations(x, mean).1)
+}
+
+pub fn variance(x: &[f64]) -> f64 {
+    if x.len() < 2 { f64::NAN } else { moments(x).1 / (x.len() - 1) as f64 }
+}
+
+pub fn sd(x: &[f64]) -> f64 {
+    variance(x).sqrt()
+}
+
+pub fn centred(x: &[f64]) -> Vec<f64> {
+    let mean = mean(x);
+    x.iter().map(|x| x - mean).collect()
+}
+
+pub fn present(x: &[f64]) -> Vec<f64> {
+    x.iter().copied().filter(|x| !x.is_nan()).collect()
+}
+
+pub fn sorted(x: &[f64]) -> Vec<f64> {
+    let mut sorted = x.to_vec();
+    rayon::slice::ParallelSliceMut::par_sort_unstable_by(&mut sorted[..], f64::total_cmp);
+    sorted
+}
+
+/// The distinct values, rising.
+pub fn distinct(x: &[f64]) -> Vec<f64> {
+    let mut values = sorted(x);
+    values.dedup();
+    values
+}
+
+/// Interpolates between order statistics: type 7 of Hyndman and Fan, as in R.
+pub fn quantile_of_sorted(sorted: &[f64], p: f64) -> f64 {
+    if sorted.is_empty() || p.is_nan() {
+        return f64::NAN;
+    }
+    let place = p * (sorted.len() - 1) as f64;
+    let (low, high) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
+    if low == high { low } else { (1.0 - place.fract()) * low + place.fract() * high }
+}
+
+/// The least and the greatest of the values that are present.
+pub fn range(x: &[f64]) -> (f64, f64) {
+    x.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &x| {
+        (if x < low { x } else { low }, if x > high { x } else { high })
+    })
+}
+
+/// The position of the first greatest value that is present.
+pub fn argmax(x: impl IntoIterator<Item = f64>) -> Option<usize> {
+    let present = x.into_iter().enumerate().filter(|(_, x)| !x.is_nan());
+    present.reduce(|best, next| if next.1 > best.1 { next } else { best }).map(|(i, _)| i)
+}
+
+pub fn log_sum_exp(x: &[f64]) -> f64 {
+    let top = range(x).1;
+    if top.is_finite() {
+        top + x.iter().map(|x| (x - top).exp()).sum::<f64>().ln()
+    } else if x.iter().any(|x| x.is_nan()) {
+        f64::NAN
+    } else {
+        top
+    }
+}
+
+/// Turns logs of weights into shares that sum to 1, and gives the log of their total.
+pub fn softmax(logs: &mut [f64]) -> f64 {
+    let total = log_sum_exp(logs);
+    logs.iter_mut().for_each(|x| *x = (*x - total).exp());
+    total
+}
+
+/// `count` values from `from` to `to`, both exactly.
+pub fn linspace(from: f64, to: f64, count: usize) -> Vec<f64> {
+    let at =
+        |i: usize| if i > 0 && i + 1 == count { to } else { from + (to - from) * i as f64 / (count.max(2) - 1) as f64 };
+    (0..count).map(at).collect()
+}
+
+pub fn geomspace(from: f64, to: f64, count: usize) -> Vec<f64> {
+    linspace(0.0, (to / from).ln(), count).iter().map(|step| from * step.exp()).collect()
+}
+
+pub fn take<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
+    rows.iter().map(|&row| values[row].clone()).collect()
+}

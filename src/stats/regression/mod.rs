@@ -1,0 +1,7 @@
+//! Linear and generalised linear models, and the search for the best subset of predictors.
+
+pub mod family;
+pub mod glm;
+pub mod least_squares;
+pub mod multinomial;
+pub mod subsets;

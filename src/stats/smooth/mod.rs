@@ -1,0 +1,3 @@
+//! Smoothers of one variable, and additive models built from them.
+
+pub mod bspline;
