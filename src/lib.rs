@@ -1,1 +1,5 @@
+pub mod data;
+pub mod error;
+pub mod source;
 pub mod stats;
+pub mod syntax;

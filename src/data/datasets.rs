@@ -1,0 +1,57 @@
+//! The data sets that are built into the binary.
+
+pub struct Dataset {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub source: &'static str,
+    pub content: Content,
+}
+
+pub enum Content {
+    Table(&'static str),
+}
+
+macro_rules! table {
+    ($file:literal) => {
+        Content::Table(include_str!(concat!("../../stdlib/data/", $file)))
+    };
+}
+
+pub const ALL: &[Dataset] = &[
+    Dataset {
+        name: "song",
+        about: "Song frequency and one locus in 210 backcross flies",
+        source: "Simulated",
+        content: table!("song.csv"),
+    },
+    Dataset {
+        name: "song_loci",
+        about: "The same flies at ten loci",
+        source: "Simulated",
+        content: table!("song_loci.csv"),
+    },
+    Dataset {
+        name: "song_strains",
+        about: "Their parental strains and F1 hybrids",
+        source: "Simulated",
+        content: table!("song_strains.csv"),
+    },
+    Dataset {
+        name: "spectra",
+        about: "Spectra, protein and variety of 90 grain samples",
+        source: "Simulated",
+        content: table!("spectra.csv"),
+    },
+    Dataset {
+        name: "airquality",
+        about: "Daily ozone and weather in New York, 1973",
+        source: "New York State Department of Conservation and the National Weather Service, through R's datasets package",
+        content: table!("airquality.csv"),
+    },
+    Dataset {
+        name: "iris",
+        about: "Flowers of three iris species",
+        source: "Anderson (1935) and Fisher (1936), through R's datasets package",
+        content: table!("iris.csv"),
+    },
+];

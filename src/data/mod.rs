@@ -1,0 +1,18 @@
+//! Columns, matrices and tables, and the files that hold them.
+
+mod column;
+pub mod datasets;
+mod matrix;
+mod names;
+pub mod number;
+pub mod read;
+mod table;
+pub mod write;
+
+pub use column::{Column, Factor, Key};
+pub use matrix::Matrix;
+pub use names::Names;
+pub use table::{Table, pair_rows};
+
+/// Short labels are stored inline and long ones are shared, so cloning is cheap.
+pub type Text = smol_str::SmolStr;

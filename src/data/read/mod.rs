@@ -1,0 +1,112 @@
+//! Reads a table from a file as people save it. What is ambiguous is an error, never a guess.
+
+mod body;
+pub mod bytes;
+pub mod cells;
+mod header;
+mod json;
+pub mod records;
+mod separator;
+mod totals;
+mod workbook;
+
+pub use cells::refuse_stray_word;
+pub use workbook::Sheet;
+
+use super::{Column, Names, Table, Text};
+use crate::error::{Result, bail, listed};
+use crate::stats::Context;
+use records::{Separator, line_number};
+use std::path::Path;
+
+/// Each of these overrides what would be worked out from the file.
+#[derive(Default)]
+pub struct Options {
+    pub separator: Option<Separator>,
+    pub decimal: Option<u8>,
+    pub header: Option<bool>,
+    pub skip: Option<usize>,
+    pub missing: Option<Vec<Text>>,
+    pub encoding: Option<Text>,
+    pub sheet: Option<Sheet>,
+}
+
+pub fn load(path: &Path, options: Options, context: &Context) -> Result<Table> {
+    let bytes = bytes::read(path)?;
+    let mut remarks = Vec::new();
+    let table =
+        from_bytes(bytes, path, options, &mut remarks, context).map_err(|error| error.within(path.display()))?;
+    if !remarks.is_empty() {
+        context.note(format!("{}: {}", path.display(), remarks.join("; ")));
+    }
+    Ok(table)
+}
+
+fn from_bytes(
+    bytes: Vec<u8>,
+    path: &Path,
+    mut options: Options,
+    remarks: &mut Vec<String>,
+    context: &Context,
+) -> Result<Table> {
+    if bytes.starts_with(b"PK\x03\x04") {
+        let text = workbook::as_text(&bytes, options.sheet.take(), remarks, context)?;
+        return parse(&text, &Options { separator: Some(Separator::Byte(b'\t')), ..options }, remarks, context);
+    }
+    if bytes.starts_with(b"\xD0\xCF\x11\xE0") {
+        bail!("this is an old Excel workbook, or one with a password"; "save it as .xlsx or .csv");
+    }
+    if options.sheet.is_some() {
+        bail!("`sheet` is for .xlsx workbooks, and this is a text file");
+    }
+    let text = bytes::decode(&bytes, options.encoding.as_deref())?;
+    let name = path.to_string_lossy().to_lowercase();
+    if name.trim_end_matches(".gz").ends_with(".json") {
+        return json::parse(&text);
+    }
+    parse(&text, &options, remarks, context)
+}
+
+/// Reads delimited text, and adds to `remarks` whatever it set aside or decided.
+pub fn parse(text: &str, options: &Options, remarks: &mut Vec<String>, context: &Context) -> Result<Table> {
+    if text.trim().is_empty() {
+        bail!("the file is empty (nothing on line 1)");
+    }
+    let skipped = (0..options.skip.unwrap_or(0).min(text.len())).fold(0, |at, _| records::next_line(text, at));
+    let (separator, start) = separator::choose(text, skipped, options)?;
+    let mut format = cells::Format::new(separator, options);
+    let layout = header::find(text, start, &format, options, remarks)?;
+    format.expect_decimal_commas(&layout.sample);
+    let mut starts = records::starts(text, layout.body_start, separator, layout.names.len() == 1)?;
+    if let Some(&comment) = starts.iter().find(|&&at| layout.is_comment(text, at, separator)) {
+        remarks.push(format!("skipped comment lines, from line {}", line_number(text, comment)));
+        starts.retain(|&at| !layout.is_comment(text, at, separator));
+    }
+    let read =
+        |starts: &[usize], remarks: &mut Vec<String>| body::read(text, starts, &layout, &format, remarks, context);
+    let columns = totals::read_above_totals(text, &starts, &format, remarks, read)?;
+    assemble(&layout, columns, remarks).map_err(|error| error.within(format!("line {}", layout.line)))
+}
+
+fn assemble(layout: &header::Layout, columns: Vec<Column>, remarks: &mut Vec<String>) -> Result<Table> {
+    let (mut names, mut kept, mut rownames, mut invented) = (Vec::new(), Vec::new(), None, Vec::new());
+    for (j, (name, column)) in layout.names.iter().zip(columns).enumerate() {
+        if !name.is_empty() {
+            names.push(name.clone());
+        } else if column.is_all_missing() {
+            continue;
+        } else if j == 0 {
+            remarks.push("the first column has no name, so it holds the row names".into());
+            rownames = Some(column.labels().into_iter().map(Option::unwrap_or_default).collect::<Names>());
+            continue;
+        } else {
+            names.push(format!("col{}", j + 1).into());
+            invented.push(format!("col{}", j + 1));
+        }
+        kept.push(column);
+    }
+    if !invented.is_empty() {
+        remarks.push(format!("columns without a name are called {}", listed(&invented, 3)));
+    }
+    Ok(Table { rownames, ..Table::new(names.into_iter().collect(), kept)? })
+}

@@ -1,0 +1,180 @@
+//! Splits delimited text into records and fields. Positions are byte offsets into the whole text.
+
+use crate::error::{Error, Result, bail};
+use memchr::{memchr, memchr2, memchr3};
+use std::borrow::Cow;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Separator {
+    Byte(u8),
+    /// Runs of spaces and tabs.
+    Spaces,
+}
+
+/// The cursor of a record that has no more fields.
+pub const ENDED: usize = usize::MAX;
+
+pub struct Record<'a> {
+    pub start: usize,
+    pub end: usize,
+    pub cells: Vec<Cow<'a, str>>,
+}
+
+impl Record<'_> {
+    pub fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
+    }
+
+    pub fn cell(&self, j: usize) -> &str {
+        self.cells.get(j).map_or("", |cell| cell.trim())
+    }
+}
+
+pub fn line_number(text: &str, at: usize) -> usize {
+    let before = &text.as_bytes()[..at.min(text.len())];
+    let ends = memchr::memchr2_iter(b'\n', b'\r', before);
+    1 + ends.filter(|&i| before[i] == b'\n' || text.as_bytes().get(i + 1) != Some(&b'\n')).count()
+}
+
+/// The start of the line after the one that holds `at`.
+pub fn next_line(text: &str, at: usize) -> usize {
+    let rest = &text.as_bytes()[at..];
+    memchr2(b'\n', b'\r', rest).map_or(text.len(), |i| at + i + 1 + usize::from(rest[i..].starts_with(b"\r\n")))
+}
+
+/// The position of the quote that closes the one at `open`.
+fn closing_quote(text: &str, open: usize) -> Result<usize> {
+    let (bytes, mut at) = (text.as_bytes(), open + 1);
+    while let Some(found) = memchr(b'"', &bytes[at..]) {
+        if bytes.get(at + found + 1) != Some(&b'"') {
+            return Ok(at + found);
+        }
+        at += found + 2;
+    }
+    Err(unclosed(text, open))
+}
+
+fn unclosed(text: &str, open: usize) -> Error {
+    Error::new(format!("line {} opens a quote that is not closed at the end of its cell", line_number(text, open)))
+        .hint("close it, or double a quote that belongs to the text: \"5\"\" nail\"")
+}
+
+impl Separator {
+    fn pads(self, byte: u8) -> bool {
+        byte == b' ' || (byte == b'\t' && self != Separator::Byte(b'\t'))
+    }
+
+    #[inline]
+    pub fn splits(self, byte: u8) -> bool {
+        match self {
+            Separator::Byte(separator) => byte == separator,
+            Separator::Spaces => self.pads(byte),
+        }
+    }
+
+    #[inline]
+    pub fn skip_padding(self, bytes: &[u8], mut at: usize) -> usize {
+        while bytes.get(at).is_some_and(|&byte| self.pads(byte)) {
+            at += 1;
+        }
+        at
+    }
+
+    /// Given where a field's text stops: the next field's cursor, or `None` if no field can stop there.
+    #[inline(always)]
+    pub fn after_field(self, bytes: &[u8], stop: usize) -> Option<usize> {
+        if bytes.get(stop).is_some_and(|&byte| self == Separator::Byte(byte)) {
+            return Some(stop + 1);
+        }
+        let at = self.skip_padding(bytes, stop);
+        match bytes.get(at) {
+            None | Some(b'\n' | b'\r') => Some(ENDED),
+            Some(&byte) if self == Separator::Byte(byte) => Some(at + 1),
+            Some(_) => (self == Separator::Spaces && at > stop).then_some(at),
+        }
+    }
+
+    /// The field at `cursor` without its quotes, where its text stops, and the next field's cursor.
+    #[inline]
+    pub fn field(self, text: &str, cursor: usize) -> Result<(Cow<'_, str>, usize, usize)> {
+        let bytes = text.as_bytes();
+        let start = self.skip_padding(bytes, cursor);
+        let (cell, stop) = if bytes.get(start) == Some(&b'"') {
+            let close = closing_quote(text, start)?;
+            let inside = &text[start + 1..close];
+            (if inside.contains('"') { inside.replace("\"\"", "\"").into() } else { inside.into() }, close + 1)
+        } else {
+            let length = bytes[start..].iter().position(|&byte| self.splits(byte) || byte == b'\n' || byte == b'\r');
+            let stop = length.map_or(bytes.len(), |length| start + length);
+            (text[start..stop].trim_ascii_end().into(), stop)
+        };
+        Ok((cell, stop, self.after_field(bytes, stop).ok_or_else(|| unclosed(text, start))?))
+    }
+
+    pub fn record(self, text: &str, start: usize) -> Result<Record<'_>> {
+        let (mut cells, mut cursor) = (Vec::new(), start);
+        loop {
+            let (cell, stop, next) = self.field(text, cursor)?;
+            cells.push(cell);
+            if next == ENDED {
+                return Ok(Record { start, end: next_line(text, stop), cells });
+            }
+            cursor = next;
+        }
+    }
+
+    /// Every record from `start` on, empty ones too. It stops after an error.
+    pub fn records(self, text: &str, mut start: usize) -> impl Iterator<Item = Result<Record<'_>>> {
+        std::iter::from_fn(move || {
+            let record = (start < text.len()).then(|| self.record(text, start))?;
+            start = record.as_ref().map_or(text.len(), |record| record.end);
+            Some(record)
+        })
+    }
+
+    /// Whether the line at `start` holds nothing but separators, padding and empty quotes.
+    fn is_blank(self, bytes: &[u8], start: usize) -> bool {
+        let mut rest = &bytes[start..];
+        loop {
+            rest = match rest {
+                [] | [b'\n' | b'\r' | 0x1a, ..] => return true,
+                [b'"', b'"', tail @ ..] if tail.first() != Some(&b'"') => tail,
+                [byte, tail @ ..] if self.splits(*byte) || self.pads(*byte) => tail,
+                _ => return false,
+            }
+        }
+    }
+}
+
+/// Where each record starts. Blank ones are left out, unless `keep_gaps` and a value follows them.
+pub fn starts(text: &str, from: usize, separator: Separator, keep_gaps: bool) -> Result<Vec<usize>> {
+    let bytes = text.as_bytes();
+    let (mut starts, mut filled, mut at) = (Vec::new(), 0, from);
+    while at < bytes.len() {
+        let (start, blank) = (at, separator.is_blank(bytes, at));
+        if !blank || (keep_gaps && filled > 0) {
+            starts.push(start);
+        }
+        if !blank {
+            filled = starts.len();
+        }
+        loop {
+            at = memchr3(b'\n', b'\r', b'"', &bytes[at..]).map_or(bytes.len(), |found| at + found);
+            if bytes.get(at) != Some(&b'"') {
+                break;
+            }
+            let before = bytes[start..at].iter().rfind(|&&byte| separator.splits(byte) || !separator.pads(byte));
+            at = 1 + if before.is_none_or(|&byte| separator.splits(byte)) { closing_quote(text, at)? } else { at };
+        }
+        at += 1 + usize::from(bytes[at..].starts_with(b"\r\n"));
+    }
+    starts.truncate(filled);
+    Ok(starts)
+}
+
+/// The error for a record with too few or too many cells.
+pub fn ragged(text: &str, record: &Record, expected: usize) -> Result<()> {
+    let (line, found) = (line_number(text, record.start), crate::error::counted(record.cells.len(), "cell"));
+    bail!("line {line} has {found}, where the other rows have {expected}";
+        "look for a missing cell, or for a separator inside a cell that is not in quotes")
+}

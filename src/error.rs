@@ -1,0 +1,144 @@
+//! The error that users see: what is wrong, where, and what to do.
+
+use crate::source::Span;
+use crate::stats;
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Boxed, so that a `Result<Value>` stays two words wide.
+#[derive(Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug, Default)]
+pub struct Details {
+    pub kind: Kind,
+    pub message: String,
+    pub hints: Vec<String>,
+    pub span: Option<Span>,
+    /// The calls that led here, innermost first.
+    pub calls: Vec<Span>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Kind {
+    #[default]
+    Ordinary,
+    /// Ctrl-C. Nothing may catch it.
+    Cancelled,
+    /// A distribution's parameter is out of range: an optimiser steps back from these.
+    BadParameter,
+    /// More input could complete the code.
+    Unfinished,
+}
+
+impl Error {
+    #[cold]
+    pub fn new(message: impl Into<String>) -> Error {
+        Error(Box::new(Details { message: message.into(), ..Details::default() }))
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Error {
+        self.hints.push(hint.into());
+        self
+    }
+
+    pub fn of_kind(mut self, kind: Kind) -> Error {
+        self.kind = kind;
+        self
+    }
+
+    /// Points at `span`, unless the error already points somewhere more exact.
+    pub fn at(mut self, span: Span) -> Error {
+        self.span.get_or_insert(span);
+        self
+    }
+
+    /// Puts the circumstances in front of the message.
+    pub fn within(mut self, circumstances: impl fmt::Display) -> Error {
+        if self.kind != Kind::Cancelled {
+            self.message = format!("{circumstances}: {}", self.message);
+        }
+        self
+    }
+
+    /// Suggests the nearest of the names, or else lists the first few as `plural`.
+    pub fn suggest<S: AsRef<str>>(self, wrong: &str, plural: &str, names: &[S]) -> Error {
+        match nearest(wrong, names) {
+            Some(name) => self.hint(format!("did you mean `{name}`?")),
+            None if names.is_empty() || plural.is_empty() => self,
+            None => self.hint(format!("the {plural} are {}", listed(names, 30))),
+        }
+    }
+}
+
+fn nearest<'a, S: AsRef<str>>(wrong: &str, names: &'a [S]) -> Option<&'a str> {
+    let length = wrong.chars().count();
+    let lowered = wrong.to_lowercase();
+    let allowed = if length > 64 { 0 } else { length / 3 };
+    names
+        .iter()
+        .map(AsRef::as_ref)
+        .filter(|name| name.chars().count().abs_diff(length) <= allowed)
+        .map(|name| (strsim::osa_distance(&lowered, &name.to_lowercase()), name))
+        .filter(|&(distance, _)| distance <= allowed)
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, name)| name)
+}
+
+/// `a, b, c and 7 more`.
+pub fn listed<S: AsRef<str>>(items: &[S], most: usize) -> String {
+    let shown = items.iter().take(most).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
+}
+
+/// `1 row`, `2 rows`.
+pub fn counted(count: usize, noun: &str) -> String {
+    match (count, noun) {
+        (1, _) => format!("1 {noun}"),
+        (_, "locus") => format!("{count} loci"),
+        (_, "class") => format!("{count} classes"),
+        _ => format!("{count} {noun}s"),
+    }
+}
+
+/// Returns an error: `bail!("message {x}")` or `bail!("message"; "hint")`.
+macro_rules! bail {
+    ($message:literal $(, $part:expr)* $(; $hint:literal $(, $detail:expr)*)?) => {
+        return Err($crate::error::Error::new(format!($message $(, $part)*))$(.hint(format!($hint $(, $detail)*)))?.into())
+    };
+}
+pub(crate) use bail;
+
+impl Deref for Error {
+    type Target = Details;
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl DerefMut for Error {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.0
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<stats::Error> for Error {
+    fn from(error: stats::Error) -> Error {
+        let kind = match error {
+            stats::Error::Cancelled => Kind::Cancelled,
+            stats::Error::BadParameter(_) => Kind::BadParameter,
+            _ => Kind::Ordinary,
+        };
+        Error::new(error.to_string()).of_kind(kind)
+    }
+}

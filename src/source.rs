@@ -1,0 +1,61 @@
+//! Source texts, and positions within them.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+/// A stretch of one source text, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub source: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(source: u32, range: Range<usize>) -> Span {
+        Span { source, start: range.start as u32, end: range.end as u32 }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// From the start of this span to the end of a later one.
+    pub fn to(self, last: Span) -> Span {
+        Span { end: last.end, ..self }
+    }
+}
+
+/// A script, a REPL cell, or a file of the standard library.
+pub struct Source {
+    pub name: String,
+    pub text: String,
+    pub origin: Origin,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Origin {
+    Typed,
+    File(PathBuf),
+    /// Errors skip these sources and point at the user's call.
+    Library,
+}
+
+/// Every text that has been run, kept so that errors can quote it.
+#[derive(Default)]
+pub struct Sources(Vec<Source>);
+
+impl Sources {
+    pub fn add(&mut self, name: &str, text: &str, origin: Origin) -> Span {
+        self.0.push(Source { name: name.into(), text: text.into(), origin });
+        Span::new(self.0.len() as u32 - 1, 0..text.len())
+    }
+
+    pub fn of(&self, span: Span) -> &Source {
+        &self.0[span.source as usize]
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        self.of(span).text.get(span.range()).unwrap_or_default()
+    }
+}
