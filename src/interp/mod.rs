@@ -1,0 +1,217 @@
+//! The tree-walking interpreter.
+
+mod assign;
+mod builtin;
+mod call;
+mod compile;
+mod convert;
+mod eval;
+pub mod index;
+mod node;
+mod object;
+pub mod operators;
+mod scope;
+pub mod show;
+mod unknown;
+mod value;
+
+pub use builtin::{Builtin, Call, Declared, Given, Library, Topic, declare};
+pub use convert::{FromValue, Numbers};
+pub use object::{Derivation, Fields, Object};
+pub use scope::Scope;
+pub use value::{Formula, List, Record, Value, Vector};
+
+use crate::data::Text;
+use crate::error::{Result, bail};
+use crate::output::Block;
+use crate::source::{Origin, Sources, Span};
+use crate::stats::{Context, Random};
+use crate::syntax::{self, Expr, Kind};
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::Instant;
+
+/// The stack that the interpreter's thread must have.
+pub const STACK_BYTES: usize = 256 << 20;
+
+/// Where shown values and notes go.
+pub trait Sink {
+    fn show(&mut self, blocks: Vec<Block>) -> Result<()>;
+    fn note(&mut self, note: &str);
+}
+
+pub struct Interp {
+    pub library: &'static Library,
+    pub sources: Sources,
+    pub context: Context,
+    pub random: Random,
+    pub sink: Box<dyn Sink>,
+    pub settings: HashMap<String, Value>,
+    /// Where relative paths start.
+    pub folder: PathBuf,
+    /// The data files read so far, which `save` will not replace unasked.
+    pub loaded: HashSet<PathBuf>,
+    pub started: Instant,
+    /// While set, results that are not numbers raise no note: an optimiser is probing.
+    pub probing: bool,
+    used: HashSet<PathBuf>,
+    globals: scope::Globals,
+    /// What the running statement has replaced, so that a failure can put it back.
+    journal: Vec<(u32, Value)>,
+    /// The local variables of every active call; the innermost call's start at `base`.
+    stack: Vec<Value>,
+    base: usize,
+    depth: usize,
+    stack_top: usize,
+    jump: eval::Jump,
+}
+
+impl Interp {
+    pub fn new(library: &'static Library, sink: Box<dyn Sink>, context: Context) -> Interp {
+        Interp {
+            library,
+            sources: Sources::default(),
+            random: context.random(0),
+            context,
+            sink,
+            settings: HashMap::new(),
+            folder: PathBuf::new(),
+            loaded: HashSet::new(),
+            started: Instant::now(),
+            probing: false,
+            used: HashSet::new(),
+            globals: scope::Globals::default(),
+            journal: Vec::new(),
+            stack: Vec::new(),
+            base: 0,
+            depth: 0,
+            stack_top: call::stack_position(),
+            jump: eval::Jump::Break,
+        }
+    }
+
+    pub fn parse(&self, span: Span) -> Result<Vec<Expr>> {
+        syntax::parse(&self.sources.of(span).text, span)
+    }
+
+    /// Runs one of the user's top-level statements, and shows its value. If it fails, even by a panic, it changes nothing.
+    pub fn run(&mut self, statement: &Expr) -> Result<Value> {
+        let (random, seed, used) = (self.random.clone(), self.context.seed, self.used.clone());
+        let attempt = std::panic::AssertUnwindSafe(|| {
+            let value = self.execute(statement, Scope::USER)?;
+            if !value.is_nothing() {
+                show::blocks(&value, None, self)
+                    .and_then(|blocks| self.show(blocks))
+                    .map_err(|error| error.at(statement.span))?;
+                self.set_variable("_", value.clone(), Scope::USER);
+            }
+            Ok(value)
+        });
+        let outcome =
+            std::panic::catch_unwind(attempt).unwrap_or_else(|panic| Err(unknown::bug(&*panic).at(statement.span)));
+        if outcome.is_err() {
+            self.journal.drain(..).rev().for_each(|(slot, old)| self.globals.values[slot as usize] = old);
+            (self.random, self.context.seed, self.used) = (random, seed, used);
+            (self.base, self.depth, self.probing) = (0, 0, false);
+            self.stack.clear();
+        }
+        self.journal.clear();
+        self.flush_notes();
+        outcome
+    }
+
+    /// Runs a top-level statement of any scope.
+    pub fn execute(&mut self, statement: &Expr, scope: Scope) -> Result<Value> {
+        let node = compile::statement(self, statement, scope)?;
+        // A lone assignment is atomic, and a saved copy would stop it from working in place.
+        let assigning = match &statement.kind {
+            Kind::Assign(target, value) if self.depth == 0 && target.as_name().is_none() => value,
+            _ => statement,
+        };
+        let mut names = Vec::new();
+        assigning.assigned_names(&mut names);
+        for name in names.iter().filter(|_| scope == Scope::USER) {
+            let slot = self.globals.slot(name, scope, self.library);
+            self.journal.push((slot, self.globals.values[slot as usize].clone()));
+        }
+        self.eval_to_end(&node)
+    }
+
+    pub fn show(&mut self, blocks: Vec<Block>) -> Result<()> {
+        self.flush_notes();
+        self.sink.show(blocks)
+    }
+
+    fn flush_notes(&mut self) {
+        self.context.take_notes().iter().for_each(|note| self.sink.note(note));
+    }
+
+    /// Says that an operation on numbers gave no number, so that the `NA` is not silent.
+    #[cold]
+    pub fn note_undefined(&self, operation: &str) {
+        if !self.probing {
+            self.context.note(format!("{operation} is undefined for some of these numbers, and gave NA there"));
+        }
+    }
+
+    pub fn set_seed(&mut self, seed: u64) {
+        self.context.seed = seed;
+        self.random = self.context.random(0);
+    }
+
+    pub fn path(&self, written: &str) -> PathBuf {
+        match (written.strip_prefix("~/"), std::env::home_dir()) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => self.folder.join(written),
+        }
+    }
+
+    /// Reads a script into the sources.
+    pub fn open(&mut self, path: &Path) -> Result<Span> {
+        let text = crate::data::read::bytes::read_text(path)?;
+        if text.len() > 64 << 20 {
+            bail!("{} is too large for a script: the limit is 64 MiB", path.display(); "read data with `load`");
+        }
+        Ok(self.sources.add(&path.to_string_lossy(), &text, Origin::File(path.into())))
+    }
+
+    /// The path that `use` means: it starts at the folder of the file that says it.
+    pub fn used_path(&self, written: &str, at: Span) -> PathBuf {
+        match &self.sources.of(at).origin {
+            Origin::File(script) if !written.starts_with("~/") => script.with_file_name(written),
+            _ => self.path(written),
+        }
+    }
+
+    fn use_file(&mut self, written: &str, at: Span, scope: Scope) -> Result<()> {
+        let path = self.used_path(written, at);
+        if self.used.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+            let span = self.open(&path)?;
+            self.deeper(|interp| {
+                interp.parse(span)?.iter().try_for_each(|statement| interp.execute(statement, scope).map(drop))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Forgets every variable and file, and starts the random numbers again from `seed`.
+    pub fn reset(&mut self, seed: u64) {
+        self.globals = scope::Globals::default();
+        self.used.clear();
+        self.set_seed(seed);
+    }
+
+    /// Makes a function of `parameters` from an expression that was kept unevaluated.
+    pub fn function_of(&mut self, body: &Expr, parameters: &[Text], scope: Scope) -> Result<Value> {
+        let code = Rc::new(compile::function_of(self, body, parameters, scope)?);
+        Ok(Value::Function(Rc::new(node::Closure { code, captured: List::default() })))
+    }
+
+    /// Evaluates an expression with some names bound.
+    pub fn evaluate(&mut self, expr: &Expr, bindings: &[(Text, Value)], scope: Scope) -> Result<Value> {
+        let (names, values): (Vec<Text>, Vec<Value>) = bindings.iter().cloned().unzip();
+        let function = self.function_of(expr, &names, scope)?;
+        self.call(&function, values)
+    }
+}

@@ -1,0 +1,110 @@
+//! What to say about a name that means nothing here.
+
+use super::eval::Unwind;
+use super::node::Variable;
+use super::{Interp, Value};
+use crate::error::{Error, Result};
+use crate::source::Span;
+use std::any::Any;
+
+fn habit(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "TRUE" | "True" | "T" => "write `true`",
+        "FALSE" | "False" | "F" => "write `false`",
+        "NULL" | "None" | "NaN" | "nan" | "null" | "na" => "a missing value is `NA`",
+        "Inf" => "write `inf`",
+        "library" | "require" | "install.packages" => {
+            "there is nothing to load: every method is built in, and `:help` lists them"
+        }
+        "source" => "write `use \"file.stat\"`",
+        "paste" | "paste0" | "sprintf" | "format" | "str" => "put values inside text with braces: \"mean {m:.2}\"",
+        "seq" | "range" | "arange" => "write `1:n`, or `linspace(from, to, n)`",
+        "list" | "dict" => "a list is `[a, b]`, and a record is `{name: value}`",
+        "q" | "quit" | "exit" => "in the REPL, write `:quit` or press Ctrl-D",
+        "ls" => "in the REPL, `:vars` lists the variables",
+        "_" => "`_` is the last value shown, and none has been yet",
+        _ => return None,
+    })
+}
+
+impl Interp {
+    /// What a variable that holds nothing stands for.
+    #[cold]
+    pub(super) fn unassigned(&self, variable: Variable) -> Result<Value> {
+        let slot = &self.globals.slots[variable.global as usize];
+        slot.builtin.map(Value::Builtin).ok_or_else(|| self.unknown(variable, "name"))
+    }
+
+    /// What a call means when its variable holds no function.
+    pub(super) fn function_named(&self, variable: Variable, call: Span) -> Result<Value> {
+        let (slot, global) =
+            (&self.globals.slots[variable.global as usize], &self.globals.values[variable.global as usize]);
+        match (slot.builtin, self.peek(variable)) {
+            _ if global.is_callable() => Ok(global.clone()),
+            (Some(declared), _) => Ok(Value::Builtin(declared)),
+            _ if slot.name == "c" => {
+                let inside = self
+                    .sources
+                    .text(call)
+                    .trim_start_matches(['c', ' '])
+                    .strip_prefix('(')
+                    .and_then(|rest| rest.strip_suffix(')'));
+                let hint = format!("write `[{}]`; `concat(a, b)` joins vectors", inside.unwrap_or("1, 2"));
+                Err(Error::new("there is no function `c`").hint(hint))
+            }
+            (None, Value::Nothing) => Err(self.unknown(variable, "function")),
+            (None, value) => Ok(value.clone()),
+        }
+    }
+
+    fn foreign(&self, name: &str) -> Option<String> {
+        let ours = || self.library.known_as(name).first().map(|builtin| format!("here it is `{}`", builtin.signature));
+        habit(name).map(String::from).or_else(ours)
+    }
+
+    fn unknown(&self, variable: Variable, noun: &str) -> Error {
+        let slot = &self.globals.slots[variable.global as usize];
+        let (name, variables) = (&slot.name, self.variables(slot.scope));
+        let error = Error::new(format!("there is no {noun} `{name}`"));
+        let has_column =
+            |(_, value): &&(_, Value)| matches!(value, Value::Table(table) if table.names.position(name).is_some());
+        if let Some((table, _)) = variables.iter().find(has_column).filter(|_| noun == "name") {
+            return error
+                .hint(format!("it is a column of `{table}`: write `{table}.{}`", crate::syntax::quoted_name(name)));
+        }
+        if let Some(hint) = self.foreign(name) {
+            return error.hint(hint);
+        }
+        // A local has a top-level slot too, so the slots cover the names of the running function.
+        let own = self.globals.slots.iter().filter(|other| other.scope == slot.scope && other.name != *name);
+        let in_use = own.filter(|other| self.depth > 0 || variables.iter().any(|(held, _)| *held == other.name));
+        let known: Vec<&str> =
+            in_use.map(|other| other.name.as_str()).chain(self.library.iter().map(|b| b.name())).collect();
+        error.suggest(name, "", &known)
+    }
+
+    /// Recognises names such as `read.csv` and `np.mean`, which fail here as fields.
+    #[cold]
+    pub(super) fn dotted_habit(&self, unwind: Unwind, span: Span) -> Unwind {
+        let written = self.sources.text(span);
+        let bare = written
+            .split_once('.')
+            .filter(|(module, _)| ["np", "pd", "math", "plt"].contains(module))
+            .map(|(_, rest)| rest);
+        let same =
+            bare.and_then(|name| self.library.get(name)).map(|declared| format!("write `{}` alone", declared.name));
+        match same.or_else(|| self.foreign(bare.unwrap_or(written))) {
+            Some(hint) if unwind.0.is_some() => {
+                Error::new(format!("there is no function `{written}`")).hint(hint).at(span).into()
+            }
+            _ => unwind,
+        }
+    }
+}
+
+/// A panic, as an error that leaves the user's work intact.
+pub(super) fn bug(panic: &(dyn Any + Send)) -> Error {
+    let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    Error::new(format!("internal error: {}", cause.unwrap_or("unknown cause")))
+        .hint("this is a bug in lodestat, not in your code; your variables are unchanged")
+}
