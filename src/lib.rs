@@ -1,6 +1,7 @@
 pub mod data;
 pub mod error;
 pub mod interp;
+pub mod model;
 pub mod output;
 pub mod plot;
 pub mod source;

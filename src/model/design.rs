@@ -1,0 +1,202 @@
+//! From a frame's variables to columns of numbers.
+//!
+//! An encoding is learned from the fitted rows (levels, scales, knots) and then applies to any rows.
+
+use super::frame::{Data, Frame, Transform, Variable};
+use super::terms::{Part, Terms};
+use crate::data::{Column, Factor, Matrix, Names, Text};
+use crate::error::{Result, bail};
+use crate::stats::smooth::bspline::Basis;
+use crate::stats::{describe, memory};
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+/// A column that shares its numbers with the table or matrix that it came from.
+#[derive(Clone)]
+pub struct Series(Arc<Vec<f64>>, Range<usize>);
+
+pub struct Design {
+    pub rows: usize,
+    series: Vec<Series>,
+}
+
+#[derive(Clone, Debug)]
+enum Learned {
+    AsIs,
+    /// Each column's mean and standard deviation.
+    Scale(Vec<(f64, f64)>),
+    Basis(Basis),
+    Levels(Names),
+}
+
+#[derive(Clone, Debug)]
+pub struct Encoding {
+    pub terms: Terms,
+    /// One for each column.
+    pub names: Names,
+    /// Each term's columns.
+    pub spans: Vec<Range<usize>>,
+    /// One for each part of each term, in order.
+    learned: Vec<Learned>,
+}
+
+impl Deref for Series {
+    type Target = [f64];
+    fn deref(&self) -> &[f64] {
+        &self.0[self.1.clone()]
+    }
+}
+
+impl From<Vec<f64>> for Series {
+    fn from(values: Vec<f64>) -> Series {
+        let length = values.len();
+        Series(Arc::new(values), 0..length)
+    }
+}
+
+impl Design {
+    pub fn columns(&self) -> Vec<&[f64]> {
+        self.series.iter().map(Deref::deref).collect()
+    }
+
+    /// The columns after the intercept.
+    pub fn predictors(&self) -> Vec<&[f64]> {
+        self.series.iter().skip(1).map(Deref::deref).collect()
+    }
+}
+
+/// The columns of a numeric variable that a part uses.
+fn chosen(part: &Part, matrix: &Matrix) -> Range<usize> {
+    part.column.map_or(0..matrix.cols, |j| j..j + 1)
+}
+
+/// The first level that has a column. A lone level keeps its column, which then shows as dependent.
+fn first_level(part: &Part, levels: &Names) -> usize {
+    usize::from(!part.all_levels && levels.len() > 1)
+}
+
+impl Learned {
+    fn from(variable: &Variable, part: &Part) -> Result<Learned> {
+        Ok(match (&variable.data, &variable.transform) {
+            (Data::Categories(factor), Transform::None) => Learned::Levels(factor.without_unused_levels().levels),
+            (Data::Numbers(matrix), Transform::Scale) => {
+                let spread = |x: &[f64]| Some(describe::sd(x)).filter(|&sd| sd > 0.0).unwrap_or(1.0);
+                Learned::Scale(
+                    chosen(part, matrix)
+                        .map(|j| (describe::mean(matrix.column(j)), spread(matrix.column(j))))
+                        .collect(),
+                )
+            }
+            (_, Transform::None) => Learned::AsIs,
+            (_, Transform::Basis(options)) => Learned::Basis(Basis::learn(variable.single()?, options)?),
+            _ => variable.single().map(|_| Learned::AsIs)?,
+        })
+    }
+
+    fn names(&self, variable: &Variable, part: &Part, label: Text) -> Vec<Text> {
+        match (self, &variable.data) {
+            (Learned::Levels(levels), _) => {
+                levels[first_level(part, levels)..].iter().map(|level| format!("{label}[{level}]").into()).collect()
+            }
+            (Learned::Basis(basis), _) => Names::numbered(&format!("bs({})", variable.name), basis.columns()).to_vec(),
+            (_, Data::Numbers(matrix)) if part.column.is_none() && matrix.cols > 1 => variable.column_names().to_vec(),
+            _ => vec![label],
+        }
+    }
+
+    fn columns(&self, variable: &Variable, part: &Part) -> Result<Vec<Series>> {
+        let shared = |matrix: &Matrix, j: usize| Series(matrix.values.clone(), j * matrix.rows..(j + 1) * matrix.rows);
+        Ok(match (self, &variable.data) {
+            (Learned::Levels(levels), Data::Categories(factor)) => {
+                let factor = Factor::with_levels(&Column::Factor(factor.clone()), levels.clone()).map_err(|error| {
+                    error.within(format!("the model was fitted without this value of `{}`", variable.name))
+                })?;
+                (first_level(part, levels)..levels.len()).map(|level| factor.indicator(level).into()).collect()
+            }
+            (Learned::Basis(basis), _) => {
+                let matrix = Matrix::from(basis.matrix(variable.single()?)?);
+                (0..matrix.cols).map(|j| shared(&matrix, j)).collect()
+            }
+            (Learned::Scale(scales), Data::Numbers(matrix)) => {
+                let scaled = |(j, (mean, sd)): (usize, &(f64, f64))| {
+                    matrix.column(j).iter().map(|x| (x - mean) / sd).collect::<Vec<f64>>().into()
+                };
+                chosen(part, matrix).zip(scales).map(scaled).collect()
+            }
+            (Learned::AsIs, Data::Numbers(matrix)) => chosen(part, matrix).map(|j| shared(matrix, j)).collect(),
+            _ => bail!("`{}` is not of the kind that the model was fitted to", variable.name),
+        })
+    }
+}
+
+/// Every pairing of the two lists, with the first varying fastest.
+fn crossed<T>(first: Vec<T>, second: Vec<T>, join: impl Fn(&T, &T) -> T) -> Vec<T> {
+    second.iter().flat_map(|b| first.iter().map(move |a| (a, b))).map(|(a, b)| join(a, b)).collect()
+}
+
+impl Encoding {
+    pub fn learn(frame: &Frame, terms: &Terms) -> Result<Encoding> {
+        let mut names: Vec<Text> = terms.intercept.then(|| "intercept".into()).into_iter().collect();
+        let (mut spans, mut learned) = (Vec::new(), Vec::new());
+        for term in &terms.list {
+            if term.is_smooth(frame) {
+                bail!("`{}` is a smooth term, which only `gam` can fit", term.label(frame); "here, use `bs(x, df = 5)` for a curve");
+            }
+            let mut own: Vec<Text> = Vec::new();
+            for part in &term.parts {
+                let variable = &frame.variables[part.variable];
+                let state = Learned::from(variable, part).map_err(|error| error.within(&variable.label))?;
+                let next = state.names(
+                    variable,
+                    part,
+                    if term.parts.len() == 1 { term.label(frame) } else { variable.label.clone() },
+                );
+                memory::check(frame.rows.max(1000), own.len() * next.len())?;
+                own = if own.is_empty() { next } else { crossed(own, next, |a, b| format!("{a}:{b}").into()) };
+                learned.push(state);
+            }
+            spans.push(names.len()..names.len() + own.len());
+            names.extend(own);
+        }
+        memory::check(frame.rows, names.len())?;
+        Ok(Encoding { terms: terms.clone(), names: names.into_iter().collect(), spans, learned })
+    }
+
+    /// For methods that centre the predictors themselves, and so always have an intercept.
+    pub fn learn_centred(frame: &Frame, terms: &Terms) -> Result<Encoding> {
+        if !terms.intercept {
+            bail!("this model always has an intercept"; "remove `0 +` or `- 1` from the formula");
+        }
+        if terms.list.is_empty() || frame.rows < 2 {
+            bail!("this model needs at least one predictor and two rows");
+        }
+        Encoding::learn(frame, terms)
+    }
+
+    pub fn design(&self, frame: &Frame) -> Result<Design> {
+        memory::check(frame.rows, self.names.len())?;
+        let mut series: Vec<Series> = self.terms.intercept.then(|| vec![1.0; frame.rows].into()).into_iter().collect();
+        let mut learned = self.learned.iter();
+        for term in &self.terms.list {
+            let mut own = Vec::new();
+            for (part, state) in term.parts.iter().zip(&mut learned) {
+                let next = state.columns(&frame.variables[part.variable], part)?;
+                let product =
+                    |a: &Series, b: &Series| a.iter().zip(b.iter()).map(|(a, b)| a * b).collect::<Vec<f64>>().into();
+                own = if own.is_empty() { next } else { crossed(own, next, product) };
+            }
+            series.extend(own);
+        }
+        Ok(Design { rows: frame.rows, series })
+    }
+
+    /// The B-spline basis of the first term, if it is one.
+    pub fn basis(&self) -> Option<&Basis> {
+        if let Some(Learned::Basis(basis)) = self.learned.first() { Some(basis) } else { None }
+    }
+
+    /// The columns of the null model: the intercept and any covariates.
+    pub fn null_columns(&self) -> usize {
+        self.spans.get(self.terms.in_null).map_or(self.names.len(), |span| span.start)
+    }
+}

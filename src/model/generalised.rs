@@ -1,0 +1,159 @@
+//! Generalised linear models: binomial, Poisson and multinomial.
+
+use super::linear::require_enough_rows;
+use super::{Adjustable, Encoding, Fit, Fitted, Frame, Quality, Recipe, Terms, one_column};
+use crate::data::Names;
+use crate::error::Result;
+use crate::stats::Context;
+use crate::stats::linalg::{self, Matrix};
+use crate::stats::regression::family::Family;
+use crate::stats::regression::glm::{self, Glm};
+use crate::stats::regression::multinomial::{self, Multinomial};
+use std::sync::Arc;
+
+pub struct Generalised {
+    pub terms: Terms,
+    pub family: Family,
+}
+
+pub enum Solution {
+    Single(Glm),
+    Classes(Multinomial),
+}
+
+pub struct GeneralisedFit {
+    pub encoding: Encoding,
+    pub solution: Solution,
+    pub separated: bool,
+    link: Link,
+    quality: Quality,
+}
+
+/// How linear predictors become predictions.
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub family: Family,
+    /// The response is a class, so a binomial fit predicts both classes' probabilities.
+    is_class: bool,
+}
+
+impl Link {
+    pub fn new(family: Family, frame: &Frame) -> Link {
+        Link { family, is_class: frame.class_factor().is_some() }
+    }
+
+    /// `eta` has one column, or for the multinomial, one for each class.
+    pub fn predict(self, eta: Matrix) -> Matrix {
+        if !self.is_class {
+            return eta.map(|eta| self.family.mean(eta));
+        }
+        let mut by_class = if self.family == Family::Binomial { eta.insert_column(0, 0.0) } else { eta };
+        multinomial::to_probabilities(&mut by_class, None);
+        by_class
+    }
+}
+
+/// One linear predictor for each column of `coef`.
+pub fn linear_predictors(encoding: &Encoding, frame: &Frame, coef: &Matrix) -> Result<Matrix> {
+    let design = encoding.design(frame)?;
+    let (columns, each) = (design.columns(), linalg::columns(coef));
+    Ok(linalg::from_columns(
+        frame.rows,
+        &each.iter().map(|coef| linalg::combine(frame.rows, &columns, coef)).collect::<Vec<_>>(),
+    ))
+}
+
+impl Recipe for Generalised {
+    fn fit(&self, frame: &Frame, context: &Context) -> Result<Fitted> {
+        let (encoding, family) = (Encoding::learn(frame, &self.terms)?, self.family);
+        require_enough_rows(&encoding, frame.rows, frame.rows)?;
+        let design = encoding.design(frame)?;
+        let (df, deviance, loglik, separated, solution) = if family == Family::Multinomial {
+            let (classes, levels) = frame.classes()?;
+            let fit = multinomial::fit(&design.columns(), &classes, levels.len(), context)?;
+            (fit.rank * (levels.len() - 1), fit.deviance, -fit.deviance / 2.0, fit.separated, Solution::Classes(fit))
+        } else {
+            let y = frame.response_for(family)?;
+            let fit = glm::fit(&design.columns(), &y, family, context)?;
+            let rank = fit.coef.iter().filter(|coef| !coef.is_nan()).count();
+            (rank, fit.deviance, family.loglik(&y, fit.deviance), fit.separated, Solution::Single(fit))
+        };
+        let quality = Quality { n: frame.rows, df: df as f64, deviance, loglik, estimates_scale: false };
+        Ok(Fitted::new(GeneralisedFit { encoding, solution, separated, link: Link::new(family, frame), quality }))
+    }
+
+    fn adjustable(&self) -> Option<&dyn Adjustable> {
+        Some(self)
+    }
+}
+
+impl Adjustable for Generalised {
+    fn terms(&self) -> &Terms {
+        &self.terms
+    }
+
+    fn with_terms(&self, terms: Terms) -> Arc<dyn Recipe> {
+        Arc::new(Generalised { terms, family: self.family })
+    }
+}
+
+impl GeneralisedFit {
+    fn coef(&self) -> Matrix {
+        match &self.solution {
+            Solution::Single(fit) => one_column(fit.coef.clone()),
+            Solution::Classes(fit) => fit.coef.clone(),
+        }
+    }
+}
+
+impl Fit for GeneralisedFit {
+    fn terms(&self) -> &Terms {
+        &self.encoding.terms
+    }
+
+    fn family(&self) -> Family {
+        self.link.family
+    }
+
+    fn predict(&self, frame: &Frame, _: &Context) -> Result<Matrix> {
+        let eta = linear_predictors(&self.encoding, frame, &self.coef())?;
+        Ok(self.link.predict(if self.link.family == Family::Multinomial { eta.insert_column(0, 0.0) } else { eta }))
+    }
+
+    fn prediction_errors(&self, frame: &Frame, _: &Context) -> Result<Vec<f64>> {
+        let (Solution::Single(fit), false) = (&self.solution, self.separated) else {
+            crate::error::bail!("standard errors of predictions need a binomial or Poisson fit without separation");
+        };
+        let (design, family) = (self.encoding.design(frame)?, self.link.family);
+        let (eta, variances) = (
+            linalg::combine(frame.rows, &design.columns(), &fit.coef),
+            fit.weighted.leverages(&design.columns(), frame.rows),
+        );
+        Ok(eta
+            .iter()
+            .zip(variances)
+            .map(|(&eta, variance)| family.variance(family.mean(eta)) * variance.sqrt())
+            .collect())
+    }
+
+    fn quality(&self) -> Option<Quality> {
+        Some(self.quality)
+    }
+
+    fn coefficients(&self) -> Option<(&Names, Matrix)> {
+        Some((&self.encoding.names, self.coef()))
+    }
+
+    fn covariance(&self) -> Option<Matrix> {
+        let size = self.coef().len();
+        Some(match &self.solution {
+            _ if self.separated => Matrix::from_element(size, size, f64::NAN),
+            Solution::Single(fit) => fit.weighted.unscaled_covariance(),
+            Solution::Classes(fit) => fit.covariance.clone(),
+        })
+    }
+
+    fn encoding(&self) -> Option<&Encoding> {
+        Some(&self.encoding)
+    }
+}

@@ -1,0 +1,186 @@
+//! What every model with a likelihood shares: AIC, BIC, and tests between nested models.
+
+use super::{Adjustable, Data, Fit, Frame, Term, Terms};
+use crate::data::Text;
+use crate::error::{Error, Result, bail};
+use crate::stats::Context;
+use crate::stats::distribution::Distribution;
+use crate::stats::regression::least_squares;
+use rayon::prelude::*;
+use std::f64::consts::TAU;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Quality {
+    pub n: usize,
+    /// The number of equivalent parameters, the intercept included.
+    pub df: f64,
+    /// For a Gaussian response, the weighted RSS; with known σ, χ².
+    pub deviance: f64,
+    pub loglik: f64,
+    /// Whether σ is estimated, which counts as one more parameter.
+    pub estimates_scale: bool,
+}
+
+impl Quality {
+    /// For a Gaussian response, from the RSS of the scaled rows.
+    pub fn gaussian(frame: &Frame, df: f64, rss: f64) -> Quality {
+        let (n, estimates_scale) = (frame.rows as f64, frame.sigma.is_none());
+        let ln_scales: f64 = frame.row_scales().iter().flatten().map(|scale| scale.ln()).sum();
+        let misfit = if estimates_scale { n * ((rss / n).ln() + 1.0) } else { rss };
+        Quality { n: frame.rows, df, deviance: rss, loglik: ln_scales - (n * TAU.ln() + misfit) / 2.0, estimates_scale }
+    }
+
+    pub fn df_resid(&self) -> f64 {
+        self.n as f64 - self.df
+    }
+
+    /// −2·loglik + `price` for each parameter.
+    pub fn penalised(&self, price: f64) -> f64 {
+        price * (self.df + f64::from(self.estimates_scale)) - 2.0 * self.loglik
+    }
+
+    pub fn aic(&self) -> f64 {
+        self.penalised(2.0)
+    }
+
+    pub fn bic(&self) -> f64 {
+        self.penalised((self.n as f64).ln())
+    }
+
+    /// σ², or 1 where the scale is known. NaN if no degree of freedom is left to estimate it.
+    pub fn dispersion(&self) -> f64 {
+        match self.df_resid() {
+            _ if !self.estimates_scale => 1.0,
+            left if left > 1e-9 => self.deviance / left,
+            _ => f64::NAN,
+        }
+    }
+
+    /// What an estimate over its standard error follows.
+    pub fn reference(&self) -> Distribution {
+        if self.estimates_scale {
+            Distribution::Student { df: self.df_resid().max(1e-3) }
+        } else {
+            Distribution::STANDARD_NORMAL
+        }
+    }
+}
+
+/// A smaller model against a larger one.
+#[derive(Clone, Copy, Debug)]
+pub struct Test {
+    pub small: Quality,
+    pub large: Quality,
+    pub df: f64,
+    /// F where σ is estimated; otherwise the fall in the deviance.
+    pub statistic: f64,
+    pub p: f64,
+}
+
+impl Test {
+    /// σ² comes from `full`. `df` is usually the difference in parameters.
+    pub fn new(small: Quality, large: Quality, full: Quality, df: f64) -> Test {
+        let fall = (small.deviance - large.deviance).max(0.0);
+        let (statistic, law) = if full.estimates_scale {
+            (fall / df / full.dispersion(), Distribution::Fisher { df1: df, df2: full.df_resid() })
+        } else {
+            (fall, Distribution::chi_squared(df))
+        };
+        let statistic = if df > 1e-9 { statistic } else { f64::NAN };
+        Test { small, large, df, statistic, p: law.survival(statistic) }
+    }
+
+    pub fn nested(small: Quality, large: Quality) -> Result<Test> {
+        if large.df - small.df < 1e-9 {
+            return Err(not_nested());
+        }
+        if large.dispersion().is_nan() || large.dispersion() == 0.0 {
+            bail!("the larger model is a perfect fit, which leaves no noise to test against");
+        }
+        Ok(Test::new(small, large, large, large.df - small.df))
+    }
+}
+
+fn not_nested() -> Error {
+    Error::new("the models are not nested: neither is a special case of the other")
+        .hint("compare such models by `evidence(a, b)`, their `aic`, or `cv`")
+}
+
+/// Models can be compared only on the same rows, response and weights.
+pub fn require_same_data(a: &Frame, b: &Frame) -> Result<()> {
+    if a.rows != b.rows || (a.table_rows == b.table_rows && (0..a.rows).any(|row| a.origin(row) != b.origin(row))) {
+        bail!("the two models were fitted to different rows ({} and {})", a.rows, b.rows;
+            "a missing value leaves a row out; fit both to the same complete rows, as from `drop_na(d)`");
+    }
+    let is_same = match (&a.response.data, &b.response.data) {
+        (Data::Numbers(a), Data::Numbers(b)) => a.values == b.values,
+        (Data::Categories(a), Data::Categories(b)) => a.codes == b.codes,
+        _ => false,
+    };
+    if !is_same {
+        bail!(
+            "the two models have different responses, `{}` and `{}`, or different rows",
+            a.response.name,
+            b.response.name
+        );
+    }
+    if a.weights != b.weights || a.sigma != b.sigma {
+        bail!("the two models have different weights or sigma");
+    }
+    Ok(())
+}
+
+/// Whether the first `inner.2` columns of one linear model lie in the span of the first `outer.2` of another.
+pub fn lies_within(
+    inner: (&dyn Fit, &Frame, usize),
+    outer: (&dyn Fit, &Frame, usize),
+    context: &Context,
+) -> Result<bool> {
+    let (Some(small), Some(large)) = (inner.0.encoding(), outer.0.encoding()) else { return Ok(true) };
+    let (small, large) = (small.design(inner.1)?, large.design(outer.1)?);
+    let (mut small, mut large) = (small.columns(), large.columns());
+    small.truncate(inner.2);
+    large.truncate(outer.2);
+    small.retain(|column| !large.contains(column));
+    if small.is_empty() {
+        return Ok(true);
+    }
+    let together = least_squares::fit(&[&large[..], &small].concat(), small[0], None, context)?;
+    let rank = together.rank_of_first(large.len());
+    Ok((rank..together.rank()).all(|i| together.r[(i, i)].abs() < 1e-7 * together.r.column(i).norm()))
+}
+
+/// Tests two nested models, given in either order. Also says whether they were swapped.
+pub fn compare(a: (&dyn Fit, &Frame), b: (&dyn Fit, &Frame), context: &Context) -> Result<(Test, bool)> {
+    require_same_data(a.1, b.1)?;
+    if a.0.family() != b.0.family() {
+        bail!("the two models are of different families");
+    }
+    let swapped = a.0.require_quality()?.df > b.0.require_quality()?.df;
+    let (small, large) = if swapped { (b, a) } else { (a, b) };
+    if !lies_within((small.0, small.1, usize::MAX), (large.0, large.1, usize::MAX), context)? {
+        return Err(not_nested());
+    }
+    Ok((Test::nested(small.0.require_quality()?, large.0.require_quality()?)?, swapped))
+}
+
+/// Type II tests: each term against the model without it, both without the interactions that hold it.
+pub fn test_terms(
+    recipe: &dyn Adjustable,
+    terms: &Terms,
+    full: Quality,
+    frame: &Frame,
+    context: &Context,
+) -> Result<Vec<(Text, Test)>> {
+    let (score, progress) = (recipe.scorer(frame, context)?, context.task("testing terms", terms.list.len()));
+    let test = |term: &Term| {
+        progress.tick()?;
+        let mut list: Vec<Term> = terms.list.iter().filter(|other| !other.contains(term)).cloned().collect();
+        let large =
+            if list.len() == terms.list.len() { full } else { score(&terms.with_list(list.clone()), &context.part())? };
+        list.retain(|other| other != term);
+        let small = score(&terms.with_list(list), &context.part())?;
+        Ok((term.label(frame), Test::new(small, large, full, large.df - small.df)))
+    };
+    terms.list.par_iter().map(test).collect::<Vec<_>>().into_iter().collect()
+}

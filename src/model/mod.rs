@@ -1,0 +1,150 @@
+//! Models: a recipe says how to fit, and a fit is what came of it.
+//!
+//! A recipe can be fitted to any rows of a frame. Selection and tuning are recipes that wrap others,
+//! so cross-validation, written once, repeats them inside each fold.
+
+pub mod design;
+pub mod folds;
+pub mod frame;
+pub mod generalised;
+pub mod inference;
+pub mod linear;
+pub mod selection;
+pub mod terms;
+pub mod tuning;
+
+pub use design::{Design, Encoding};
+pub use frame::{Data, Frame, Variable};
+pub use inference::Quality;
+pub use terms::{Term, Terms};
+
+use crate::data::Names;
+use crate::error::{Result, bail};
+use crate::stats::Context;
+use crate::stats::linalg::Matrix;
+use crate::stats::regression::family::Family;
+use std::any::Any;
+use std::sync::Arc;
+
+/// Gives the quality of the model with other terms.
+pub type Scorer<'a> = Box<dyn Fn(&Terms, &Context) -> Result<Quality> + Sync + 'a>;
+
+pub trait Recipe: Send + Sync {
+    fn fit(&self, frame: &Frame, context: &Context) -> Result<Fitted>;
+
+    /// Each row's prediction from the others, where that has a closed form.
+    fn leave_one_out(&self, _fit: &dyn Fit, _frame: &Frame) -> Option<Matrix> {
+        None
+    }
+
+    /// The recipe, if its terms can be changed: that is what `step` and `anova` need.
+    fn adjustable(&self) -> Option<&dyn Adjustable> {
+        None
+    }
+
+    /// The recipe that a selection wraps.
+    fn base(&self) -> Option<&dyn Adjustable> {
+        self.adjustable()
+    }
+}
+
+pub trait Adjustable: Sync {
+    fn terms(&self) -> &Terms;
+
+    fn with_terms(&self, terms: Terms) -> Arc<dyn Recipe>;
+
+    /// By default it refits; a recipe may know a faster way.
+    fn scorer<'a>(&'a self, frame: &'a Frame, _context: &Context) -> Result<Scorer<'a>> {
+        Ok(Box::new(move |terms, context| self.with_terms(terms.clone()).fit(frame, context)?.fit.require_quality()))
+    }
+}
+
+#[derive(Clone)]
+pub struct Fitted {
+    pub fit: Arc<dyn Fit>,
+    pub tuning: Option<Arc<tuning::Tuning>>,
+    pub steps: Option<Arc<selection::Steps>>,
+}
+
+impl Fitted {
+    pub fn new(fit: impl Fit) -> Fitted {
+        Fitted { fit: Arc::new(fit), tuning: None, steps: None }
+    }
+}
+
+pub trait Fit: Any + Send + Sync {
+    fn terms(&self) -> &Terms;
+
+    fn family(&self) -> Family {
+        Family::Gaussian
+    }
+
+    /// A row for each of the frame's: the mean of each response, or the probability of each class.
+    fn predict(&self, frame: &Frame, context: &Context) -> Result<Matrix>;
+
+    /// The predictions for the rows that were fitted, if they are already known.
+    fn fitted(&self) -> Option<&[f64]> {
+        None
+    }
+
+    /// The standard error of each predicted mean.
+    fn prediction_errors(&self, _frame: &Frame, _context: &Context) -> Result<Vec<f64>> {
+        bail!("this model gives no standard errors for its predictions"; "`cv(m)` measures how well it predicts")
+    }
+
+    /// The rows' places on the model's components or axes.
+    fn scores(&self, _frame: &Frame) -> Result<crate::data::Matrix> {
+        bail!("this model has no scores"; "`pls`, `pca`, `pcr` and `lda` have them")
+    }
+
+    fn quality(&self) -> Option<Quality> {
+        None
+    }
+
+    /// A row for each column of the design, and a column for each response or class.
+    fn coefficients(&self) -> Option<(&Names, Matrix)> {
+        None
+    }
+
+    fn has_covariance(&self) -> bool {
+        self.encoding().is_some()
+    }
+
+    /// The coefficients' covariance, in the order of their columns.
+    fn covariance(&self) -> Option<Matrix> {
+        None
+    }
+
+    /// How the frame becomes the columns whose span is the model, for an unpenalised linear predictor.
+    fn encoding(&self) -> Option<&Encoding> {
+        None
+    }
+
+    /// For a model with smooth terms, each term's test against a straight line.
+    fn nonlinearity(&self, _frame: &Frame, _context: &Context) -> Result<Option<Vec<Option<inference::Test>>>> {
+        Ok(None)
+    }
+
+    /// S, where the fitted values are S·y.
+    fn smoother(&self, _frame: &Frame, _context: &Context) -> Result<Matrix> {
+        bail!("this model's fit is not a matrix times the response"; "`lm`, `loess`, `spline` and a Gaussian `gam` are linear smoothers")
+    }
+}
+
+impl dyn Fit {
+    pub fn downcast<F: Fit>(&self) -> Option<&F> {
+        (self as &dyn Any).downcast_ref()
+    }
+
+    pub fn require_quality(&self) -> Result<Quality> {
+        match self.quality() {
+            Some(quality) => Ok(quality),
+            None => bail!("this model has no likelihood to compare by"; "compare it with others by `cv(m)`"),
+        }
+    }
+}
+
+/// A single column of predictions.
+pub fn one_column(values: Vec<f64>) -> Matrix {
+    Matrix::from_vec(values.len(), 1, values)
+}
