@@ -1,0 +1,73 @@
+//! A lesson's exercise: a question, its solution, and a hint.
+
+use super::vectors::function;
+use crate::data::Text;
+use crate::error::Result;
+use crate::interp::{Builtin, Call, Fields, Object, Value, declare, show};
+use crate::output::Block;
+use crate::stats::Context;
+
+pub const BUILTINS: &[Builtin] = &[declare(
+    "exercise(question, solution, hint, tolerance = 0.005)",
+    "Poses a question in a lesson. `lodestat learn` checks the learner's answer against the solution's value, within a relative tolerance. Elsewhere only the question shows.",
+    "quiz",
+    "exercise(\"What is the mean of 1, 2 and 6?\", () => mean([1, 2, 6]), hint = \"Try mean(...).\")",
+    exercise,
+)];
+
+pub struct Exercise {
+    question: Text,
+    pub hint: Text,
+    /// The solution as code, and its value.
+    pub code: String,
+    answer: Value,
+    tolerance: f64,
+}
+
+fn exercise(call: &mut Call) -> Result<Value> {
+    let solution = function(call, "solution")?;
+    let answer = call.interp.call(&solution, [])?;
+    if answer.cells().is_none_or(|cells| cells.is_all_missing()) {
+        return Err(call.fault("solution", format!("a solution must give numbers or text, not {}", answer.describe())));
+    }
+    let code = show::inline(&solution, None, call.interp)?.trim_start_matches("() =>").trim().into();
+    Ok(Value::object(Exercise {
+        question: call.get("question")?,
+        hint: call.get("hint")?,
+        code,
+        answer,
+        tolerance: call.get("tolerance")?,
+    }))
+}
+
+impl Exercise {
+    /// `None` if the value is not even of the answer's kind, and so is taken as exploring.
+    pub fn accepts(&self, given: &Value) -> Option<bool> {
+        let (wanted, given) = (self.answer.cells()?, given.cells()?);
+        (wanted.len() == given.len() && wanted.is_text() == given.is_text()).then(|| {
+            match wanted.numbers().zip(given.numbers()) {
+                Some((wanted, given)) => {
+                    wanted.iter().zip(given.iter()).all(|(a, b)| (a - b).abs() <= self.tolerance * a.abs() + 1e-12)
+                }
+                None => (0..wanted.len()).all(|row| {
+                    wanted.text(row).map(|text| text.to_lowercase()) == given.text(row).map(|text| text.to_lowercase())
+                }),
+            }
+        })
+    }
+}
+
+impl Object for Exercise {
+    fn type_name(&self) -> &'static str {
+        "exercise"
+    }
+
+    fn fields(&self, fields: &mut Fields) {
+        fields.add("answer", || self.answer.clone());
+        fields.add("hint", || self.hint.clone());
+    }
+
+    fn show(&self, _: &Context) -> Result<Vec<Block>> {
+        Ok(vec![Block::Prose(format!("**Exercise.** {}", self.question))])
+    }
+}

@@ -1,0 +1,281 @@
+//! Derivations: scripts whose prose and assignments are shown as they run.
+
+mod working;
+
+use crate::data::{Column, Table, Text};
+use crate::error::{Error, Result, bail};
+use crate::interp::{Builtin, Call, Fields, FromValue, Interp, Object, Scope, Value, declare, show};
+use crate::output::{Block, markdown_escaped};
+use crate::source::{Origin, Span};
+use crate::stats::Context;
+use crate::syntax::{self, Expr, Kind, lexer};
+
+pub const BUILTINS: &[Builtin] = &[
+    declare(
+        "explain(x, at?)",
+        "Derives a model, evidence, scan or test step by step, with its own numbers. `at` chooses the point for a local method. `:explain EXPR` also works on a plain expression. The result's `steps` is a table.",
+        "derivation why",
+        "explain(ml_binomial(3, 10)).steps",
+        explain,
+    ),
+    declare(
+        "derive(path, ...named)",
+        "Runs a derivation of your own, with the named values as its variables: its `##` prose and its assignments are shown step by step.",
+        "",
+        "try(() => derive(\"heritability.stat\", v_g = 2, v_e = 6), \"write heritability.stat first\")",
+        derive,
+    ),
+];
+
+macro_rules! derivations {
+    ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../../stdlib/explain/", $name, ".stat")))),*] };
+}
+
+const DERIVATIONS: &[(&str, &str)] = derivations! {
+    "qtl" "line" "null_fit" "two_models" "verdict" "normal_equations" "lm" "evidence" "evidence_ratio" "glm" "multinomial" "anova" "anova_table" "cv" "tuning"
+    "subsets" "stepwise" "ml_exponential" "ml_binomial" "ml_normal" "mle" "posterior" "nls"
+};
+
+#[derive(Default)]
+pub struct Explanation {
+    blocks: Vec<Block>,
+    /// Each formula's step, its code, and its result if that is one number.
+    steps: Vec<(Text, String, f64)>,
+    values: Vec<(Text, Value)>,
+}
+
+impl Object for Explanation {
+    fn type_name(&self) -> &'static str {
+        "explanation"
+    }
+
+    fn fields(&self, fields: &mut Fields) {
+        fields.try_add("steps", |context| self.table(context));
+        fields.add("values", || Value::record(self.values.iter().cloned()));
+    }
+
+    fn show(&self, _: &Context) -> Result<Vec<Block>> {
+        Ok(self.blocks.clone())
+    }
+
+    fn table(&self, _: &Context) -> Result<Table> {
+        Ok(Table::of([
+            ("title", Column::texts_from(self.steps.iter().map(|step| step.0.clone()))),
+            ("formula", Column::texts_from(self.steps.iter().map(|step| &step.1))),
+            ("value", Column::numbers_from(self.steps.iter().map(|step| step.2))),
+        ]))
+    }
+}
+
+struct Runner<'a> {
+    interp: &'a mut Interp,
+    scope: Scope,
+    explanation: Explanation,
+    /// The current step's number and title. Until the first, assignments only set things up.
+    step: Option<(usize, Text)>,
+    /// Where the last line of prose ended, to tell whether the next one continues it.
+    prose_end: Span,
+}
+
+pub fn derivation_source(name: &str) -> Option<&'static str> {
+    DERIVATIONS.iter().find(|(known, _)| *known == name).map(|(_, text)| *text)
+}
+
+fn library_source(interp: &mut Interp, name: &str) -> Result<Span> {
+    let text = derivation_source(name).ok_or_else(|| Error::new(format!("there is no derivation `{name}`")))?;
+    Ok(interp.sources.add(name, text, Origin::Library))
+}
+
+impl Runner<'_> {
+    fn file(&mut self, source: Span) -> Result<()> {
+        self.interp.parse(source)?.iter().try_for_each(|statement| self.statement(statement))
+    }
+
+    fn run(&mut self, expr: &Expr) -> Result<Value> {
+        self.interp.execute(expr, self.scope)
+    }
+
+    fn statement(&mut self, statement: &Expr) -> Result<()> {
+        self.interp.context.check()?;
+        match &statement.kind {
+            Kind::Prose => self.prose(statement.span),
+            Kind::Block(statements) => statements.iter().try_for_each(|statement| self.statement(statement)),
+            Kind::If(test, then, otherwise) => match (bool::from_value(&self.run(test)?), otherwise) {
+                (Some(true), _) => self.statement(then),
+                (Some(false), Some(otherwise)) => self.statement(otherwise),
+                (Some(false), None) => Ok(()),
+                (None, _) => Err(Error::new("a condition must be true or false").at(test.span)),
+            },
+            Kind::For(name, items, body) if !name.text.starts_with('_') => {
+                let elements = self
+                    .run(items)?
+                    .items()
+                    .ok_or_else(|| Error::new("a loop needs a vector or a list").at(items.span))?;
+                elements.into_iter().try_for_each(|element| {
+                    self.interp.set_variable(&name.text, element, self.scope);
+                    self.statement(body)
+                })
+            }
+            Kind::Use(name) => {
+                let name = Text::from_value(&self.run(name)?).unwrap_or_default();
+                if self.interp.sources.of(statement.span).origin != Origin::Library {
+                    return self.run(statement).map(drop);
+                }
+                library_source(self.interp, &name).and_then(|source| self.file(source))
+            }
+            Kind::Assign(target, value)
+                if self.step.is_some() && target.as_name().is_some_and(|name| !name.starts_with('_')) =>
+            {
+                let (result, sides) =
+                    working::work_out(self.interp, target.as_name().map(|name| name.as_str()), value, &[], self.scope)?;
+                let title = self.step.clone().unwrap_or_default().1;
+                self.explanation.steps.push((
+                    title,
+                    self.interp.sources.text(statement.span).into(),
+                    result.single_number().unwrap_or(f64::NAN),
+                ));
+                self.explanation.blocks.push(Block::Formula(sides));
+                self.interp.set_variable(target.as_name().map_or("", |name| name), result, self.scope);
+                Ok(())
+            }
+            _ => {
+                let blocks = match self.run(statement)? {
+                    Value::Table(table) => vec![Block::Grid(show::table_grid(&table, 12, 5))],
+                    Value::Matrix(matrix) => vec![Block::Grid(show::matrix_grid(&matrix, 12, 4))],
+                    other => show::blocks(&other, None, self.interp)?,
+                };
+                self.explanation.blocks.extend(blocks);
+                Ok(())
+            }
+        }
+    }
+
+    fn prose(&mut self, span: Span) -> Result<()> {
+        let mut line = self.interpolated(span)?;
+        if let Some(title) = line.strip_prefix("# ") {
+            let number = self.step.as_ref().map_or(1, |(number, _)| number + 1);
+            self.step = Some((number, title.replace('\\', "").into()));
+            line = format!("## {number}\\. {title}");
+        }
+        let follows = span.source == self.prose_end.source && span.start > self.prose_end.end;
+        let is_adjacent = follows
+            && self
+                .interp
+                .sources
+                .text(Span { start: self.prose_end.end, end: span.start, ..span })
+                .matches('\n')
+                .count()
+                == 1;
+        match self.explanation.blocks.last_mut() {
+            Some(Block::Prose(text)) => *text += &format!("{}{line}", if is_adjacent { "\n" } else { "\n\n" }),
+            _ => self.explanation.blocks.push(Block::Prose(line)),
+        }
+        self.prose_end = span;
+        Ok(())
+    }
+
+    /// Fills in each `{expr}` outside the maths and the code. What it gives stays text.
+    fn interpolated(&mut self, span: Span) -> Result<String> {
+        let (source, mut line, mut at, mut closer) =
+            (self.interp.sources.text(span).to_string(), String::new(), 0, None);
+        while let Some(c) = source[at..].chars().next() {
+            let length = match c {
+                '{' if closer.is_none() => lexer::interpolation_length(&source[at..]).unwrap_or(1),
+                '\\' | '$' if source[at + 1..].starts_with(['$', '{', '}']) && !source[at..].starts_with("${") => 2,
+                _ => c.len_utf8(),
+            };
+            let piece = &source[at..at + length];
+            if c == '{' && length > 1 {
+                line += &markdown_escaped(&self.inserted(Span::new(
+                    span.source,
+                    span.start as usize + at + 1..span.start as usize + at + length - 1,
+                ))?);
+            } else {
+                line += piece;
+                if "$`".contains(c) && closer.is_none_or(|open| open == c) {
+                    closer = closer.xor(Some(c));
+                }
+            }
+            at += length;
+        }
+        Ok(line)
+    }
+
+    fn inserted(&mut self, code: Span) -> Result<String> {
+        let (length, decimals) = syntax::split_decimals(self.interp.sources.text(code));
+        let mut value = Value::Nothing;
+        for statement in self.interp.parse(Span { end: code.start + length as u32, ..code })? {
+            value = self.run(&statement)?;
+        }
+        match value.single_number().filter(|_| decimals.is_none() && !matches!(value, Value::Bool(_))) {
+            Some(x) => Ok(crate::data::number::brief(x)),
+            None => show::inline(&value, decimals, self.interp),
+        }
+    }
+}
+
+fn run(interp: &mut Interp, source: Span, inputs: Vec<(Text, Value)>) -> Result<Value> {
+    interp.in_fresh_scope(|interp, scope| {
+        inputs.into_iter().for_each(|(name, value)| interp.set_variable(&name, value, scope));
+        interp.deeper(|interp| {
+            let mut runner =
+                Runner { interp, scope, explanation: Explanation::default(), step: None, prose_end: Span::default() };
+            runner.file(source)?;
+            let values = runner
+                .interp
+                .variables(scope)
+                .into_iter()
+                .filter(|(name, value)| !name.starts_with('_') && value.cells().is_some())
+                .collect();
+            Ok(Value::object(Explanation { values, ..runner.explanation }))
+        })
+    })
+}
+
+fn explain(call: &mut Call) -> Result<Value> {
+    let mut subject = call.value("x");
+    if let Value::Formula(quoted) = subject.clone()
+        && quoted.response.is_none()
+    {
+        let (result, sides) = working::work_out(call.interp, None, &quoted.terms, &quoted.captured, quoted.scope)?;
+        if result.cells().is_some() {
+            let step = (
+                "The expression".into(),
+                call.interp.sources.text(quoted.terms.span).into(),
+                result.single_number().unwrap_or(f64::NAN),
+            );
+            return Ok(Value::object(Explanation {
+                blocks: vec![Block::Formula(sides)],
+                steps: vec![step],
+                values: Vec::new(),
+            }));
+        }
+        subject = result;
+    }
+    let derivation = match &subject {
+        _ if subject.downcast::<Explanation>().is_some() => return Ok(subject),
+        Value::Object(object) => Some(object.derivation(call)?),
+        Value::Table(table) => super::models::anova::table_derivation(table),
+        _ => None,
+    };
+    let Some(derivation) = derivation else {
+        bail!("`explain` derives a model, evidence, scan or test, and this is {}", subject.describe();
+            "for a plain expression, write `:explain EXPR`, or `explain(~ EXPR)`");
+    };
+    let inputs = [("m", subject.clone())]
+        .into_iter()
+        .chain(derivation.inputs)
+        .map(|(name, value)| (name.into(), value))
+        .collect();
+    let source = library_source(call.interp, derivation.file)?;
+    run(call.interp, source, inputs)
+        .map_err(|error| error.within("this cannot be worked through by the textbook formulas"))
+}
+
+fn derive(call: &mut Call) -> Result<Value> {
+    let Some(inputs) = call.rest.iter().map(|given| Some((given.name.clone()?, given.value.clone()))).collect() else {
+        bail!("each value needs a name, as in `derive(\"file.stat\", x = d.freq)`");
+    };
+    let source = call.interp.open(&call.interp.path(&call.get::<Text>("path")?))?;
+    run(call.interp, source, inputs)
+}

@@ -1,0 +1,132 @@
+//! One line of working: the formula, the formula with the numbers in it, and the result.
+
+use crate::data::Text;
+use crate::error::Result;
+use crate::interp::{FromValue, Interp, Numbers, Scope, Value, show};
+use crate::output::math::tex::{self, Binding, Tex};
+use crate::syntax::{Expr, Kind};
+
+const DIGITS: usize = 6;
+const DIGITS_IN_ARRAYS: usize = 4;
+
+/// Longer expressions are given by their result alone.
+const LONGEST: u32 = 1500;
+
+struct Worker<'a> {
+    interp: &'a mut Interp,
+    bindings: &'a [(Text, Value)],
+    scope: Scope,
+}
+
+fn typeset(value: &Value, interp: &Interp) -> Result<Tex> {
+    Ok(match (value, value.cells()) {
+        (Value::Number(x), _) => tex::number(*x, DIGITS),
+        (Value::Matrix(matrix), _) if !matrix.values.is_empty() => tex::matrix(matrix, DIGITS_IN_ARRAYS),
+        (_, Some(crate::data::Column::Numbers(values))) if values.len() == 1 => tex::number(values[0], DIGITS),
+        (_, Some(crate::data::Column::Numbers(values))) => tex::vector(&values, DIGITS_IN_ARRAYS),
+        _ => Tex::new(Binding::Atom, tex::words(&show::inline(value, None, interp)?)),
+    })
+}
+
+/// A name, a field of one, or an element: something that is looked up rather than computed.
+fn is_lookup(expr: &Expr) -> bool {
+    matches!(expr.kind, Kind::Name(_) | Kind::Field(..) | Kind::Index(..))
+}
+
+impl Worker<'_> {
+    fn value(&mut self, expr: &Expr) -> Option<Value> {
+        self.interp.evaluate(expr, self.bindings, self.scope).ok()
+    }
+
+    fn numbers(&mut self, expr: &Expr) -> Option<Numbers> {
+        Numbers::from_value(&self.value(expr)?)
+    }
+
+    /// Element `i` of each vector of `length`, and the value of each single number.
+    fn element(&mut self, expr: &Expr, i: usize, length: usize) -> Option<Tex> {
+        let is_opaque = is_lookup(expr)
+            || matches!(expr.kind, Kind::Binary(crate::syntax::Op::MatrixProduct, ..))
+            || self.is_summary(expr);
+        let values = self.numbers(expr).filter(|values| is_opaque && (values.len() == 1 || values.len() == length))?;
+        Some(tex::number(values[i.min(values.len() - 1)], DIGITS - 1))
+            .filter(|_| expr.as_name().is_none_or(|name| name != "pi"))
+    }
+
+    /// Whether this is a call that turns many numbers into one.
+    fn is_summary(&mut self, expr: &Expr) -> bool {
+        let mut has_many =
+            |argument: &crate::syntax::Argument| self.numbers(&argument.value).is_some_and(|values| values.len() > 1);
+        expr.as_call().is_some_and(|(_, arguments)| arguments.iter().any(&mut has_many))
+            && self.value(expr).is_some_and(|value| value.single_number().is_some())
+    }
+
+    /// A sum or mean written out: its first terms, and its last.
+    fn written_out(&mut self, expr: &Expr) -> Option<Tex> {
+        let (function @ ("sum" | "mean"), [only]) = expr.as_call()? else { return None };
+        let length = self.numbers(&only.value)?.len();
+        let mut term =
+            |i: usize| tex::draw(&only.value, &mut |part| self.element(part, i, length)).at_least(Binding::Product);
+        let terms = match length {
+            0 => return None,
+            1..=3 => (0..length).map(term).collect(),
+            _ if term(0).len() > 24 => vec![term(0), "\\cdots".into(), term(length - 1)],
+            _ => vec![term(0), term(1), "\\cdots".into(), term(length - 1)],
+        };
+        let total = terms.join(" + ");
+        Some(if function == "sum" {
+            Tex::new(Binding::Sum, total)
+        } else {
+            Tex::new(Binding::Stacked, format!("\\frac{{{total}}}{{{length}}}"))
+        })
+    }
+
+    fn with_numbers(&mut self, whole: &Expr) -> Tex {
+        tex::draw(whole, &mut |part| {
+            if std::ptr::eq(part, whole) && !is_lookup(part) {
+                return self.written_out(part);
+            }
+            if part.as_name().is_some_and(|name| name == "pi") || !(is_lookup(part) || self.is_summary(part)) {
+                return None;
+            }
+            let value = self.value(part)?;
+            let is_small = if let Value::Matrix(matrix) = &value {
+                matrix.rows.max(matrix.cols) <= 2
+            } else {
+                Numbers::from_value(&value)?.len() <= 3
+            };
+            typeset(&value, self.interp).ok().filter(|_| is_small)
+        })
+    }
+}
+
+/// The expression's value, and the sides of the equation that shows how it came about.
+pub fn work_out(
+    interp: &mut Interp,
+    name: Option<&str>,
+    expr: &Expr,
+    bindings: &[(Text, Value)],
+    scope: Scope,
+) -> Result<(Value, Vec<String>)> {
+    let before = interp.random.clone();
+    let result = interp.evaluate(expr, bindings, scope)?;
+    let mut sides: Vec<String> = name.map(|name| tex::name(name).text).into_iter().collect();
+    let is_given = matches!(expr.kind, Kind::Field(..))
+        || expr.as_name().is_some_and(|name| name.starts_with('_'))
+        || matches!(expr.as_call(), Some(("len" | "nrow" | "ncol", _)));
+    if result.cells().is_some()
+        && expr.span.end - expr.span.start <= LONGEST
+        && !(is_given && name.is_some())
+        && !matches!(expr.kind, Kind::If(..))
+    {
+        sides.push(tex::draw(expr, &mut |_| None).text);
+        // Working the parts out again would draw other random numbers than the whole did.
+        if interp.random == before {
+            let was_probing = std::mem::replace(&mut interp.probing, true);
+            sides.push(Worker { interp, bindings, scope }.with_numbers(expr.without_parens()).text);
+            interp.probing = was_probing;
+        }
+    }
+    sides.push(typeset(&result, interp)?.text);
+    sides.dedup();
+    Ok((result, sides))
+}

@@ -1,0 +1,148 @@
+//! Getting data in and out.
+
+use super::tables::as_table;
+use crate::data::read::records::Separator;
+use crate::data::read::{self, Options, Sheet};
+use crate::data::{Column, Table, Text, datasets, write};
+use crate::error::{Error, Result, bail};
+use crate::interp::{Builtin, Call, Value, declare};
+use crate::output::Block;
+use crate::plot::{self, Figure};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+pub const BUILTINS: &[Builtin] = &[
+    declare(
+        "load(path, sep?, decimal?, header?, skip?, na?, encoding?, sheet?)",
+        "Reads a table from delimited text, .gz, .xlsx or .json. It works out the separator, the decimal mark and the header; the options override that.",
+        "read.csv read.table read.delim read.csv2 read_csv read_excel fread loadtxt",
+        "save(table(x = [1, 2]), \"small.csv\")\nload(\"small.csv\")",
+        load,
+    ),
+    declare(
+        "save(value, path, overwrite = false, width?, height?)",
+        "Writes a table as .csv or .tsv, any data as .json, or a plot as .svg (sized in pixels). A file that was loaded needs overwrite = true.",
+        "write.csv write.table to_csv ggsave savefig",
+        "save(scatter([1, 2, 3], [2, 4, 7]), \"points.svg\", width = 400, height = 300)",
+        |call| save(call).map(|_| Value::Nothing),
+    ),
+    declare(
+        "preview(value, path, overwrite = false, width?, height?)",
+        "Saves a plot and shows it too, as `:plot p, \"file.svg\"` does.",
+        "",
+        "preview(hist([1, 2, 2, 3]), \"bins.svg\")",
+        preview,
+    ),
+    declare(
+        "dataset(name?)",
+        "A built-in data set; with no name, the list of them, with their sources.",
+        "data",
+        "dataset().name",
+        dataset,
+    ),
+];
+
+/// The path that an argument names, which `save` will from now on not replace unasked.
+pub fn path_to_load(call: &mut Call, name: &str) -> Result<PathBuf> {
+    let path = call.interp.path(&call.get::<Text>(name)?);
+    call.interp.loaded.extend(path.canonicalize());
+    Ok(path)
+}
+
+fn load(call: &mut Call) -> Result<Value> {
+    let separator = |text: Text| match text.as_bytes() {
+        b" " | b"" => Ok(Separator::Spaces),
+        [byte] if !b"\"\r\n".contains(byte) => Ok(Separator::Byte(*byte)),
+        _ => Err(call.mismatch("sep", "one character, such as \",\" or \"\\t\"")),
+    };
+    let options = Options {
+        separator: call.optional("sep")?.map(separator).transpose()?,
+        decimal: call.has("decimal").then(|| call.choice("decimal", &[(".", b'.'), (",", b',')])).transpose()?,
+        header: call.optional("header")?,
+        skip: call.optional("skip")?,
+        missing: call.optional::<Column>("na")?.map(|markers| markers.labels().into_iter().flatten().collect()),
+        encoding: call.optional("encoding")?,
+        sheet: if let Value::Text(name) = call.value("sheet") {
+            Some(Sheet::Named(Text::clone(&name)))
+        } else {
+            call.optional("sheet")?.map(Sheet::Numbered)
+        },
+    };
+    let path = path_to_load(call, "path")?;
+    Ok(read::load(&path, options, &call.interp.context).map_err(|error| call.point_at("path", error))?.into())
+}
+
+fn save(call: &mut Call) -> Result<PathBuf> {
+    if matches!(call.value("value"), Value::Text(_)) && !matches!(call.value("path"), Value::Text(_)) {
+        bail!("the value comes first, then the path"; "write `save(d, \"out.csv\")`");
+    }
+    let (value, path, context) =
+        (call.value("value"), call.interp.path(&call.get::<Text>("path")?), &call.interp.context);
+    if !call.get::<bool>("overwrite")? && path.canonicalize().is_ok_and(|real| call.interp.loaded.contains(&real)) {
+        bail!("{} holds data that this run loaded, and saving would replace it", path.display(); "choose another name, or add `overwrite = true`");
+    }
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    match (extension.as_str(), &value) {
+        ("svg", Value::Plot(figure)) => {
+            let side = |name: &str, natural: u32| match call.optional::<f64>(name)? {
+                Some(pixels) if !(100.0..=20_000.0).contains(&pixels) => {
+                    Err(call.mismatch(name, "from 100 to 20000 pixels"))
+                }
+                given => Ok(given.map_or(natural, |pixels| pixels as u32)),
+            };
+            let (width, height) = figure.natural_size();
+            write::replace_with_text(
+                &path,
+                &plot::svg::render(figure, (side("width", width)?, side("height", height)?)),
+            )?;
+        }
+        ("svg", _) => {
+            bail!("only a plot can be saved as .svg, and this is {}", value.describe(); "write `save(plot(x), \"file.svg\")`")
+        }
+        (_, Value::Plot(_)) => {
+            bail!("a plot is saved as .svg"; "SVG scales without loss; Inkscape or rsvg-convert turn it into PDF or PNG")
+        }
+        ("json", _) => write::replace_file(&path, |file| {
+            Ok(super::json::write(&value, &mut *file, context)?).and_then(|()| writeln!(file))
+        })?,
+        ("csv" | "tsv", _) => {
+            let table = as_table(&value, &call.label("value"), context)?;
+            if table.columns.is_empty() {
+                bail!("this table has no columns to save");
+            }
+            write::replace_file(&path, |file| {
+                write::delimited(&table, if extension == "csv" { ',' } else { '\t' }, file, context)
+            })?;
+        }
+        _ => return Err(call.fault("path", "the file's name must end in .csv, .tsv, .json or .svg")),
+    }
+    Ok(path)
+}
+
+fn preview(call: &mut Call) -> Result<Value> {
+    let figure: Rc<Figure> = call.get("value")?;
+    let path = save(call)?;
+    call.interp.show(vec![Block::Figure(figure, Some(path))]).map(|()| Value::Nothing)
+}
+
+fn dataset(call: &mut Call) -> Result<Value> {
+    let column = |field: fn(&datasets::Dataset) -> &'static str| Column::texts_from(datasets::ALL.iter().map(field));
+    let Some(name) = call.optional::<Text>("name")? else {
+        return Ok(Table::of([
+            ("name", column(|set| set.name)),
+            ("about", column(|set| set.about)),
+            ("source", column(|set| set.source)),
+        ])
+        .into());
+    };
+    let names: Vec<&str> = datasets::ALL.iter().map(|set| set.name).collect();
+    let unknown = || {
+        call.point_at("name", Error::new(format!("there is no data set `{name}`")).suggest(&name, "data sets", &names))
+    };
+    let set = datasets::ALL.iter().find(|set| set.name == name).ok_or_else(unknown)?;
+    match set.content {
+        datasets::Content::Table(text) => {
+            Ok(read::parse(text, &Options::default(), &mut Vec::new(), &call.interp.context)?.into())
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! From a formula and a table to a frame and its terms; and the same variables again from new rows.
+
+mod computed;
+mod expand;
+mod resolve;
+mod transform;
+
+pub use computed::{Computed, Input, NewRows, to_data};
+pub use resolve::Resolver;
+pub use transform::basis_options;
+
+use crate::data::Table;
+use crate::error::{Result, bail, counted};
+use crate::interp::{Call, Formula, Interp, Numbers, Value};
+use crate::model::{Data, Frame, Terms, Variable};
+use std::rc::Rc;
+
+/// Where a model's variables came from.
+pub struct Source {
+    /// The model as it is written in its summary.
+    pub formula: String,
+    /// One for each of the frame's variables.
+    pub variables: Vec<Computed>,
+}
+
+pub struct Specification {
+    pub frame: Frame,
+    pub terms: Terms,
+    pub source: Rc<Source>,
+}
+
+/// The `formula` and `d` arguments.
+pub fn arguments(call: &Call) -> Result<(Rc<Formula>, Option<Rc<Table>>)> {
+    if matches!(call.value("formula"), Value::Table(_)) {
+        bail!("the formula comes first, then the table"; "write `{}(y ~ x, d)`", call.name);
+    }
+    let formula: Rc<Formula> = call.get("formula")?;
+    if formula.response.is_none() {
+        return Err(call.fault("formula", "the formula needs a response on its left, as in `y ~ x`"));
+    }
+    Ok((formula, call.optional("d")?))
+}
+
+/// Reads the formula, the table, and `weights` and `sigma` where the builtin takes them.
+pub fn specify(call: &mut Call) -> Result<Specification> {
+    let (formula, table) = arguments(call)?;
+    let mut resolver = Resolver::new(call.interp, &formula, table.as_deref())?;
+    let (products, intercept, written) = expand::expand(&formula.terms, &resolver)?;
+    let (response, variables, computed) = resolver.variables(&written)?;
+    let frame = weighted(call, Frame::new(response.data.rows(), variables, Some(response)))?.complete()?;
+    frame.variables.iter().try_for_each(|variable| refuse_identifier(variable, frame.rows))?;
+    let source = Source {
+        formula: call.interp.sources.text(formula.span).split_whitespace().collect::<Vec<_>>().join(" "),
+        variables: computed,
+    };
+    Ok(Specification { terms: Terms::new(products, intercept, &frame), frame, source: Rc::new(source) })
+}
+
+pub fn refuse_identifier(variable: &Variable, rows: usize) -> Result<()> {
+    if matches!(&variable.data, Data::Categories(factor) if rows > 2 && factor.levels.len() >= rows && !factor.counts().iter().any(|&count| count > 1))
+    {
+        bail!("`{}` has a different value in every row, so it is an identifier and cannot predict anything", variable.name;
+            "leave it out, as in `y ~ . - {}`", crate::syntax::quoted_name(&variable.name));
+    }
+    Ok(())
+}
+
+/// Adds the `weights` or `sigma` argument: one value, or one for each row.
+pub fn weighted(call: &Call, mut frame: Frame) -> Result<Frame> {
+    let per_row = |name: &str, rule: &str, is_valid: fn(f64) -> bool| {
+        let Some(values) = (if call.declares(name) { call.optional::<Numbers>(name)? } else { None }) else {
+            return Ok(None);
+        };
+        if let Some(bad) = values.iter().find(|x| !x.is_nan() && !is_valid(**x)) {
+            return Err(call.fault(name, format!("`{name}` must be {rule}, not {}", crate::data::number::shown(*bad))));
+        }
+        match values[..] {
+            [only] => Ok(Some(vec![only; frame.rows].into())),
+            _ if values.len() == frame.rows => Ok(Some(values)),
+            _ => Err(call.fault(
+                name,
+                format!("`{name}` has {} values, but there are {}", values.len(), counted(frame.rows, "row")),
+            )),
+        }
+    };
+    let weights =
+        per_row("weights", "0, or from 1e-50 to 1e50", |weight| weight == 0.0 || (1e-50..=1e50).contains(&weight))?;
+    let sigma = per_row("sigma", "above 0 (from 1e-50 to 1e50)", |sigma| (1e-50..=1e50).contains(&sigma))?;
+    if weights.is_some() && sigma.is_some() {
+        bail!("give either `weights` or `sigma`, not both"; "`sigma` is for errors that are known; `weights` fixes only their ratios");
+    }
+    (frame.weights, frame.sigma) = (weights, sigma);
+    Ok(frame)
+}
+
+impl Source {
+    /// The complete ones among the new rows, with the `used` variables of the fitted frame.
+    pub fn frame_for(&self, interp: &mut Interp, new: &NewRows, fitted: &Frame, used: &[usize]) -> Result<Frame> {
+        let mut variables: Vec<Variable> =
+            fitted.variables.iter().map(|variable| variable.with_data(Data::Absent)).collect();
+        for &j in used {
+            variables[j].data = self.variables[j].for_new_rows(interp, new, &fitted.variables[j])?;
+        }
+        let rows = new.rows().or(used.first().map(|&j| variables[j].data.rows())).unwrap_or(1);
+        if let Some(&odd) = used.iter().find(|&&j| variables[j].data.rows() != rows) {
+            bail!(
+                "`{}` has {} in the new data, where {rows} are needed",
+                variables[odd].name,
+                counted(variables[odd].data.rows(), "row")
+            );
+        }
+        Frame::new(rows, variables, None).complete()
+    }
+
+    /// The distinct per-row inputs of the `used` variables.
+    pub fn inputs(&self, used: &[usize]) -> Vec<&Input> {
+        let mut seen = std::collections::HashSet::new();
+        used.iter()
+            .flat_map(|&j| &self.variables[j].inputs)
+            .filter(|input| input.is_per_row && seen.insert(&input.name))
+            .collect()
+    }
+}

@@ -1,0 +1,333 @@
+//! Maximum-likelihood estimates: three in closed form, and any other by search.
+
+use super::{history, number_from, starting_values};
+use crate::builtins::distributions::density_layer;
+use crate::builtins::models::Estimates;
+use crate::builtins::vectors::function;
+use crate::data::number::{self, brief};
+use crate::data::{Matrix, Names, Table};
+use crate::error::{Result, bail, counted};
+use crate::interp::{Builtin, Call, Derivation, Fields, Numbers, Object, Value, declare};
+use crate::output::{Block, Grid};
+use crate::plot::{Figure, Layer, Panel, colour, parts};
+use crate::stats::distribution::Distribution;
+use crate::stats::linalg::{self, Cholesky};
+use crate::stats::optimise::maximise::{Maximum, maximise};
+use crate::stats::{Context, describe};
+use std::f64::consts::TAU;
+
+pub const BUILTINS: &[Builtin] = &[
+    declare(
+        "ml_exponential(x)",
+        "The mean of an exponential, with its error bar. Fields: coef, se, loglik.",
+        "fitdistr",
+        "ml_exponential([1.2, 2.1, 3.4, 4.1, 7, 11])",
+        ml_exponential,
+    ),
+    declare(
+        "ml_binomial(k, n)",
+        "The chance of success from k in n trials, with its error bar.",
+        "binom.test prop.test",
+        "ml_binomial(3, 10)",
+        ml_binomial,
+    ),
+    declare(
+        "ml_normal(x)",
+        "A Gaussian's mean and σ (dividing by N), with their error bars.",
+        "",
+        "ml_normal([1.2, 2.1, 3.4, 4.1, 7, 11])",
+        ml_normal,
+    ),
+    declare(
+        "mle(loglik, start)",
+        "The maximum of any log-likelihood, with error bars from its curvature. The function takes a record like `start`. It steps back from points where a parameter is impossible.",
+        "optim mle2 nlm",
+        "x = [1.2, 2.1, 3.4, 4.1, 7, 11]\nmle(p => sum(logpdf(gamma(p.shape, scale = p.scale), x)), start = {shape: 1, scale: 1})",
+        mle,
+    ),
+    declare(
+        "log_evidence(fit, widths)",
+        "The natural log of a fit's evidence, by Laplace's approximation, under flat priors of these widths: one for each parameter.",
+        "laplace marginal",
+        "log_evidence(ml_exponential([1.2, 2.1, 3.4, 4.1, 7, 11]), widths = [50])",
+        log_evidence,
+    ),
+];
+
+enum Method {
+    Sample { law: Distribution, x: Numbers },
+    Binomial { hits: f64, trials: f64 },
+    Search { loglik: Value, trace: Vec<(Vec<f64>, f64)> },
+}
+
+pub struct Estimate {
+    /// The builtin that made it, which also names its derivation.
+    maker: &'static str,
+    method: Method,
+    names: Names,
+    coef: Vec<f64>,
+    covariance: linalg::Matrix,
+    loglik: f64,
+}
+
+fn sample(call: &Call, fewest: usize) -> Result<Numbers> {
+    let given: Numbers = call.get("x")?;
+    let x = describe::present(&given);
+    if x.len() < given.len() {
+        call.interp.context.note(format!(
+            "`{}` left out {}",
+            call.name,
+            counted(given.len() - x.len(), "missing value")
+        ));
+    }
+    if x.len() < fewest || x.iter().any(|x| x.abs() > 1e100) {
+        return Err(call.fault(
+            "x",
+            format!("`{}` needs at least {}, none infinite or beyond 1e100", call.name, counted(fewest, "value")),
+        ));
+    }
+    Ok(x.into())
+}
+
+/// Each parameter's name, estimate and standard error.
+fn closed_form(call: &Call, method: Method, loglik: f64, parameters: &[(&str, f64, f64)]) -> Result<Value> {
+    let variances = nalgebra::DVector::from_iterator(parameters.len(), parameters.iter().map(|(.., se)| se * se));
+    let (names, coef) =
+        (parameters.iter().map(|(name, ..)| *name).collect(), parameters.iter().map(|(_, value, _)| *value).collect());
+    Ok(Value::object(Estimate {
+        maker: call.name,
+        method,
+        names,
+        coef,
+        covariance: linalg::Matrix::from_diagonal(&variances),
+        loglik,
+    }))
+}
+
+fn ml_exponential(call: &mut Call) -> Result<Value> {
+    let x = sample(call, 1)?;
+    let (mean, n) = (describe::mean(&x), x.len() as f64);
+    if let Some(bad) = x.iter().find(|x| **x < 0.0 || mean == 0.0) {
+        return Err(call.fault(
+            "x",
+            format!(
+                "an exponential gives no negative value, and not only zeros, but `x` holds {}",
+                number::shown(*bad)
+            ),
+        ));
+    }
+    closed_form(
+        call,
+        Method::Sample { law: Distribution::Gamma { shape: 1.0, scale: mean }, x },
+        -n * (mean.ln() + 1.0),
+        &[("mean", mean, mean / n.sqrt())],
+    )
+}
+
+fn ml_normal(call: &mut Call) -> Result<Value> {
+    let x = sample(call, 2)?;
+    let ((mean, squares), n) = (describe::moments(&x), x.len() as f64);
+    let sd = (squares / n).sqrt();
+    if sd == 0.0 {
+        return Err(call.fault("x", "every value is the same, so the likelihood grows without limit as σ shrinks"));
+    }
+    let parameters = [("mean", mean, sd / n.sqrt()), ("sd", sd, sd / (2.0 * n).sqrt())];
+    closed_form(
+        call,
+        Method::Sample { law: Distribution::Normal { mean, sd }, x },
+        -n * (0.5 * TAU.ln() + sd.ln() + 0.5),
+        &parameters,
+    )
+}
+
+fn ml_binomial(call: &mut Call) -> Result<Value> {
+    let (hits, trials) = (call.get::<usize>("k")? as f64, call.get::<usize>("n")? as f64);
+    if hits > trials || trials == 0.0 || trials > 1e15 {
+        bail!("there cannot be {hits} successes in {trials} trials"; "the order is `ml_binomial(k, n)`, with n from 1 to 1e15");
+    }
+    let p = hits / trials;
+    if p == 0.0 || p == 1.0 {
+        call.interp.context.note(
+            "at 0 or 1 the error bar's formula gives 0, which understates the doubt; `posterior` gives an interval",
+        );
+    }
+    let loglik = Distribution::Binomial { n: trials, p }.ln_density(hits);
+    closed_form(call, Method::Binomial { hits, trials }, loglik, &[("p", p, (p * (1.0 - p) / trials).sqrt())])
+}
+
+fn as_record(names: &Names, values: &[f64]) -> Value {
+    Value::Record(
+        crate::interp::Record {
+            names: names.clone(),
+            values: crate::interp::List(values.iter().map(|&x| x.into()).collect()),
+        }
+        .into(),
+    )
+}
+
+fn mle(call: &mut Call) -> Result<Value> {
+    let (loglik, (names, start)) = (function(call, "loglik")?, starting_values(call)?);
+    // At the start a bad parameter is the user's to hear about.
+    call.interp.call(&loglik, [as_record(&names, &start)])?;
+    let Maximum { at, value, covariance, trace } =
+        maximise(&mut |at| number_from(call.interp, &loglik, as_record(&names, at)), &start)?;
+    Ok(Value::object(Estimate {
+        maker: call.name,
+        method: Method::Search { loglik, trace },
+        names,
+        coef: at,
+        covariance,
+        loglik: value,
+    }))
+}
+
+fn log_evidence(call: &mut Call) -> Result<Value> {
+    let value = call.value("fit");
+    let Some(fit) = value.downcast::<Estimate>() else {
+        return Err(call.mismatch("fit", "the result of `mle` or an `ml_` function"));
+    };
+    let widths: Vec<f64> = match call.value("widths") {
+        Value::Record(record) => fit
+            .names
+            .iter()
+            .map(|name| Ok(record.values[record.names.find(name, "width")?].single_number().unwrap_or(f64::NAN)))
+            .collect::<Result<_>>()?,
+        _ => call.get::<Numbers>("widths")?.to_vec(),
+    };
+    if widths.len() != fit.coef.len() {
+        return Err(call.fault(
+            "widths",
+            format!(
+                "`widths` needs one for each of {}, but has {}",
+                counted(fit.coef.len(), "parameter"),
+                widths.len()
+            ),
+        ));
+    }
+    for ((name, width), se) in fit.names.iter().zip(&widths).zip(fit.estimates().se()) {
+        if !(*width >= TAU.sqrt() * se && width.is_finite() && se > 0.0) {
+            bail!("`widths` gives {name} a width of {}, which cannot hold its uncertainty of ±{}", brief(*width), brief(se);
+                "Laplace's approximation needs a peak inside the prior: a finite width of at least {}", brief(TAU.sqrt() * se));
+        }
+    }
+    let ln_posterior_volume = (widths.len() as f64 * TAU.ln() + Cholesky::of(&fit.covariance)?.ln_determinant()) / 2.0;
+    Ok((fit.loglik + ln_posterior_volume - widths.iter().map(|width| width.ln()).sum::<f64>()).into())
+}
+
+impl Estimate {
+    pub fn estimates(&self) -> Estimates {
+        Estimates {
+            names: self.names.clone(),
+            coef: self.coef.clone(),
+            covariance: self.covariance.clone(),
+            reference: Distribution::STANDARD_NORMAL,
+        }
+    }
+
+    fn loglik_at(&self, at: &[f64], call: &mut Call) -> Result<f64> {
+        Ok(match &self.method {
+            Method::Search { loglik, .. } => number_from(call.interp, loglik, as_record(&self.names, at))?,
+            Method::Binomial { hits, trials } if (0.0..=1.0).contains(&at[0]) => {
+                Distribution::Binomial { n: *trials, p: at[0] }.ln_density(*hits)
+            }
+            Method::Sample { x, .. } if at[at.len() - 1] > 0.0 => {
+                let law = if let [mean, sd] = *at {
+                    Distribution::Normal { mean, sd }
+                } else {
+                    Distribution::Gamma { shape: 1.0, scale: at[0] }
+                };
+                x.iter().map(|&x| law.ln_density(x)).sum()
+            }
+            _ => f64::NAN,
+        })
+    }
+
+    /// The likelihood along one parameter, with the others following as the covariance says, beside its Gaussian.
+    fn likelihood_panel(&self, j: usize, call: &mut Call) -> Result<Panel> {
+        let (se, offsets) = (self.covariance[(j, j)].sqrt(), describe::linspace(-4.0, 4.0, 121));
+        let (mut x, mut heights) = (Vec::new(), Vec::new());
+        for z in &offsets {
+            let follow =
+                |(k, best): (usize, &f64)| best + z * if se > 0.0 { self.covariance[(k, j)] / se } else { 0.25 };
+            let at: Vec<f64> = self.coef.iter().enumerate().map(follow).collect();
+            heights.push((self.loglik_at(&at, call)? - self.loglik).exp());
+            x.push(at[j]);
+        }
+        let gaussian: Vec<f64> = offsets
+            .iter()
+            .zip(&heights)
+            .map(|(z, height)| if height.is_nan() || se == 0.0 { f64::NAN } else { (-z * z / 2.0).exp() })
+            .collect();
+        Ok(Panel::new(&self.names[j], "relative likelihood")
+            .with(Layer::line(x.clone(), heights).labelled("exact"))
+            .with(Layer::line(x, gaussian).labelled("Gaussian")))
+    }
+}
+
+impl Object for Estimate {
+    fn type_name(&self) -> &'static str {
+        "estimate"
+    }
+
+    fn fields(&self, fields: &mut Fields) {
+        let named = |values: Vec<f64>| Value::named(values, self.names.clone());
+        fields.add("coef", || named(self.coef.clone()));
+        Estimates::offer(fields, || self.estimates(), named);
+        fields.add("loglik", || self.loglik);
+        fields.add("df", || self.coef.len());
+        fields.add("aic", || 2.0 * (self.coef.len() as f64 - self.loglik));
+        match &self.method {
+            Method::Sample { x, .. } => fields.add("n", || x.len()),
+            Method::Binomial { trials, .. } => fields.add("n", || *trials),
+            Method::Search { .. } => {}
+        }
+    }
+
+    fn show(&self, _: &Context) -> Result<Vec<Block>> {
+        let data = match &self.method {
+            Method::Sample { x, .. } => {
+                format!("{}, from {}", self.maker.replace("ml_", ""), counted(x.len(), "value"))
+            }
+            Method::Binomial { hits, trials } => format!("binomial, from {hits} of {trials}"),
+            Method::Search { trace, .. } => format!("found in {}", counted(trace.len(), "step")),
+        };
+        let grid = Grid::default()
+            .left("", self.names.iter())
+            .right("estimate", self.coef.iter().map(|&x| number::significant(x, 5)));
+        let grid = grid.right("std. error", self.estimates().se().iter().map(|&se| number::significant(se, 3)));
+        Ok(vec![
+            Block::Heading(format!("Maximum likelihood: {data}")),
+            Block::Grid(grid),
+            Block::Text(format!("The log-likelihood there is {}.", number::significant(self.loglik, 6))),
+        ])
+    }
+
+    fn plot(&self, call: &mut Call) -> Result<Figure> {
+        let kinds: &[&str] =
+            if matches!(self.method, Method::Sample { .. }) { &["fit", "likelihood"] } else { &["likelihood"] };
+        crate::builtins::plots::chosen_panels(call, kinds, kinds.len(), |kind, call| match &self.method {
+            Method::Sample { law, x } if kind == "fit" => {
+                let edges = parts::bin_edges(x, None);
+                let curve = density_layer(*law, x.len() as f64 * (edges[1] - edges[0])).coloured(colour::RED);
+                Ok(vec![Panel::new("x", "count").with(parts::histogram(x, &edges)).with(curve)])
+            }
+            _ => (0..self.coef.len().min(12)).map(|j| self.likelihood_panel(j, call)).collect(),
+        })
+    }
+
+    fn derivation(&self, _: &mut Call) -> Result<Derivation> {
+        let derivation = Derivation::new(self.maker);
+        Ok(match &self.method {
+            Method::Sample { x, .. } => derivation.with("d", x.clone()),
+            Method::Binomial { hits, trials } => derivation.with("_n", *hits).with("_N", *trials),
+            Method::Search { trace, .. } => {
+                let curvature = Matrix::from(Cholesky::of(&self.covariance)?.inverse());
+                derivation.with("history", history(&self.names, trace, "loglik")).with("_Q", curvature)
+            }
+        })
+    }
+
+    fn table(&self, _: &Context) -> Result<Table> {
+        Ok(self.estimates().table())
+    }
+}

@@ -1,0 +1,61 @@
+//! Likelihood: estimates, posteriors and curves, from functions that the user writes.
+
+pub mod curve;
+pub mod estimates;
+pub mod integrals;
+
+pub use curve::Curve;
+pub use estimates::Estimate;
+
+use crate::data::Names;
+use crate::error::{Kind, Result, bail};
+use crate::interp::{Call, Interp, Record, Value};
+use std::rc::Rc;
+
+/// Runs trial points, at which results that are not numbers raise no note.
+pub fn probe<T>(interp: &mut Interp, work: impl FnOnce(&mut Interp) -> T) -> T {
+    let before = std::mem::replace(&mut interp.probing, true);
+    let result = work(interp);
+    interp.probing = before;
+    result
+}
+
+/// Calls a function that must give one number. A distribution's bad parameter gives NaN, to be stepped back from.
+pub fn number_from(interp: &mut Interp, function: &Value, argument: Value) -> Result<f64> {
+    match probe(interp, |interp| interp.call(function, [argument])) {
+        Err(error) if error.kind == Kind::BadParameter => Ok(f64::NAN),
+        Err(error) => Err(error),
+        Ok(value) => match value.single_number() {
+            Some(x) => Ok(x),
+            None => {
+                bail!("the function must give one number, but it gave {}", value.describe(); "a log-likelihood adds over the data: `sum(logpdf(...))`")
+            }
+        },
+    }
+}
+
+/// The `start` record: each parameter's name and first value.
+fn starting_values(call: &Call) -> Result<(Names, Vec<f64>)> {
+    const MOST: usize = 200;
+    let start: Rc<Record> = call.get("start")?;
+    match start.values.iter().map(|value| value.single_number().filter(|x| x.is_finite())).collect::<Option<Vec<f64>>>()
+    {
+        Some(values) if (1..=MOST).contains(&values.len()) => Ok((start.names.clone(), values)),
+        _ => Err(call.fault(
+            "start",
+            format!("`start` must give one finite number for each of 1 to {MOST} parameters, as in {{mu: 0, sd: 1}}"),
+        )),
+    }
+}
+
+/// An optimiser's path as a table: the first iterations and the last.
+fn history(names: &Names, trace: &[(Vec<f64>, f64)], value_name: &str) -> crate::data::Table {
+    use crate::data::Column;
+    let rows: Vec<usize> = (0..trace.len()).filter(|&i| i < 5 || i + 2 >= trace.len()).collect();
+    let parameter = |j: usize| (names[j].as_str(), Column::numbers_from(rows.iter().map(|&i| trace[i].0[j])));
+    let ends = [
+        ("iteration", Column::numbers_from(rows.iter().map(|&i| i as f64))),
+        (value_name, Column::numbers_from(rows.iter().map(|&i| trace[i].1))),
+    ];
+    crate::data::Table::of(ends.into_iter().chain((0..names.len()).map(parameter)))
+}

@@ -1,0 +1,58 @@
+//! The builtins. Each file declares one topic's, unpacks their arguments, calls the core and wraps the result.
+
+mod distributions;
+pub mod exercise;
+mod explain;
+mod files;
+mod formula;
+pub mod help;
+mod json;
+mod likelihood;
+mod maths;
+mod matrices;
+mod models;
+mod plots;
+mod program;
+mod random;
+mod reshape;
+mod summaries;
+mod tables;
+mod text;
+mod vectors;
+
+pub use explain::derivation_source;
+
+use crate::interp::{Library, Topic};
+use std::sync::LazyLock;
+
+pub static LIBRARY: LazyLock<Library> = LazyLock::new(|| Library::new(TOPICS));
+
+const TOPICS: &[Topic] = &[
+    Topic { title: "Files", builtins: &[files::BUILTINS, json::BUILTINS] },
+    Topic {
+        title: "QTL and evidence",
+        builtins: &[models::qtl::BUILTINS, models::evidence::BUILTINS, explain::BUILTINS],
+    },
+    Topic {
+        title: "Likelihood",
+        builtins: &[likelihood::estimates::BUILTINS, likelihood::integrals::BUILTINS, likelihood::curve::BUILTINS],
+    },
+    Topic {
+        title: "Regression",
+        builtins: &[models::linear::BUILTINS, models::generalised::BUILTINS, models::selection::BUILTINS],
+    },
+    Topic {
+        title: "Using a model",
+        builtins: &[models::verbs::BUILTINS, models::anova::BUILTINS, models::validation::BUILTINS],
+    },
+    Topic { title: "Plots", builtins: &[plots::BUILTINS] },
+    Topic { title: "Tables", builtins: &[tables::BUILTINS, reshape::BUILTINS] },
+    Topic { title: "Summaries", builtins: &[summaries::BUILTINS] },
+    Topic { title: "Vectors", builtins: &[vectors::BUILTINS] },
+    Topic { title: "Maths", builtins: &[maths::BUILTINS] },
+    Topic { title: "Matrices", builtins: &[matrices::BUILTINS] },
+    Topic { title: "Distributions", builtins: &[distributions::BUILTINS] },
+    Topic { title: "Random numbers", builtins: &[random::BUILTINS] },
+    Topic { title: "Text", builtins: &[text::BUILTINS] },
+    Topic { title: "Programs", builtins: &[program::BUILTINS, help::BUILTINS, exercise::BUILTINS] },
+];

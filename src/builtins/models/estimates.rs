@@ -1,0 +1,49 @@
+//! Estimates with their standard errors, and the tests that follow from those.
+
+use crate::data::{Column, Matrix, Names, Table};
+use crate::interp::{Fields, Value};
+use crate::stats::distribution::Distribution;
+use crate::stats::linalg;
+
+pub struct Estimates {
+    pub names: Names,
+    pub coef: Vec<f64>,
+    pub covariance: linalg::Matrix,
+    /// What an estimate over its standard error follows.
+    pub reference: Distribution,
+}
+
+impl Estimates {
+    pub fn se(&self) -> Vec<f64> {
+        self.covariance.diagonal().iter().map(|variance| variance.sqrt()).collect()
+    }
+
+    /// Missing for a perfect fit, where they would be made of rounding.
+    pub fn t(&self) -> Vec<f64> {
+        self.coef.iter().zip(self.se()).map(|(coef, se)| if se > 0.0 { coef / se } else { f64::NAN }).collect()
+    }
+
+    pub fn p(&self) -> Vec<f64> {
+        self.t().iter().map(|&t| self.reference.two_sided(t)).collect()
+    }
+
+    pub fn table(&self) -> Table {
+        let numbers = [("coef", self.coef.clone()), ("se", self.se()), ("t", self.t()), ("p", self.p())];
+        Table::of(
+            [("term", Column::texts_from(self.names.iter().cloned()))]
+                .into_iter()
+                .chain(numbers.map(|(name, values)| (name, values.into()))),
+        )
+    }
+
+    /// Offers `se`, `t`, `p` and `vcov`, with `shape` giving the first three their form.
+    pub fn offer(fields: &mut Fields, estimates: impl Fn() -> Estimates, shape: impl Fn(Vec<f64>) -> Value) {
+        fields.add("se", || shape(estimates().se()));
+        fields.add("t", || shape(estimates().t()));
+        fields.add("p", || shape(estimates().p()));
+        fields.add("vcov", || {
+            let Estimates { names, covariance, .. } = estimates();
+            Matrix::from(covariance).named(names.clone(), names)
+        });
+    }
+}

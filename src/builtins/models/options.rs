@@ -1,0 +1,86 @@
+//! The options that several models take, and how a tuned setting is reported.
+
+use crate::data::number::brief;
+use crate::data::{Column, Factor, Table};
+use crate::error::Result;
+use crate::interp::{Call, Numbers, Value};
+use crate::model::Frame;
+use crate::model::folds::Plan;
+use crate::model::tuning::{Tunable, Tuned, Tuning};
+use crate::output::Block;
+use crate::stats::regression::family::Family;
+
+const FAMILIES: [(&str, Family); 4] = [
+    ("gaussian", Family::Gaussian),
+    ("binomial", Family::Binomial),
+    ("multinomial", Family::Multinomial),
+    ("poisson", Family::Poisson),
+];
+const MOST_CANDIDATES: usize = 2000;
+
+pub fn family(call: &Call, frame: &Frame) -> Result<Family> {
+    if call.has("family") { call.choice("family", &FAMILIES) } else { Ok(frame.natural_family()) }
+}
+
+pub fn family_name(family: Family) -> &'static str {
+    FAMILIES.iter().find(|(_, known)| *known == family).map_or("", |(name, _)| name)
+}
+
+/// The `folds` option; `None` for "none".
+pub fn plan(call: &Call, frame: &Frame) -> Result<Option<Plan>> {
+    let expected = format!("a count of 2 or more, \"loo\", or a label for each of the {} rows", frame.table_rows);
+    match (call.value("folds"), call.get::<Column>("folds")?) {
+        (Value::Text(_), _) => {
+            call.choice("folds", &[("loo", true), ("none", false)]).map(|wanted| wanted.then_some(Plan::LeaveOneOut))
+        }
+        (Value::Number(count), _) if count >= 2.0 && count.fract() == 0.0 => Ok(Some(Plan::Count(count as usize))),
+        (_, labels) if labels.len() == frame.table_rows && labels.len() > 1 => {
+            Ok(Some(Plan::Labels(Factor::of(&labels))))
+        }
+        _ => Err(call.mismatch("folds", &expected)),
+    }
+}
+
+/// Wraps a model in its tuning, from its own option, `folds` and `rule`. Each candidate must meet `rule`'s test.
+pub fn tuned<T: Tunable>(
+    call: &Call,
+    model: T,
+    frame: &Frame,
+    (expected, is_valid): (&str, &dyn Fn(f64) -> bool),
+) -> Result<Tuned<T>> {
+    let (setting, given) = (model.setting(), call.optional::<Numbers>(model.setting())?);
+    if let Some(values) = &given {
+        if let Some(bad) = values.iter().find(|value| !is_valid(**value)) {
+            return Err(call.fault(setting, format!("`{setting}` must be {expected}, not {}", brief(*bad))));
+        }
+        if !(1..=MOST_CANDIDATES).contains(&values.len()) {
+            return Err(call.mismatch(setting, &format!("from 1 to {MOST_CANDIDATES} values")));
+        }
+    }
+    let within_one_se = call.choice("rule", &[("min", false), ("1se", true)])?;
+    Ok(Tuned { model, given: given.map(|values| values.to_vec()), plan: plan(call, frame)?, within_one_se })
+}
+
+pub fn tuning_table(tuning: &Tuning) -> Table {
+    Table::of([
+        ("value", tuning.values.clone().into()),
+        ("error", Column::numbers_from(tuning.scores.iter().map(|score| score.error))),
+        ("se", Column::numbers_from(tuning.scores.iter().map(|score| score.se))),
+    ])
+}
+
+pub fn tuning_summary(tuning: &Tuning) -> Block {
+    let (Tuning { setting, values, chosen, .. }, score) = (tuning, tuning.scores[tuning.chosen]);
+    let rule = if *chosen == tuning.least {
+        "has the least held-out error"
+    } else {
+        "is the simplest within one standard error of the best"
+    };
+    Block::Text(format!(
+        "Of {} candidates, {setting} = {} {rule}: {} ± {}.",
+        values.len(),
+        brief(values[*chosen]),
+        brief(score.error),
+        brief(score.se)
+    ))
+}

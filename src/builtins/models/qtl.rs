@@ -1,0 +1,238 @@
+//! `qtl`: a linear model of a trait on genotypes, beside its null of the covariates.
+
+use super::linear::{self, LinearView};
+use super::{Model, View, charts, summary};
+use crate::builtins::formula::{self, Computed, Source, Specification};
+use crate::data::number::{self, brief};
+use crate::data::{Column, Factor, Matrix, Text};
+use crate::error::{Result, bail, counted, listed};
+use crate::interp::{Builtin, Call, Derivation, Fields, Value, declare};
+use crate::model::linear::{Linear, LinearFit};
+use crate::model::{Data, Frame, Terms, Variable};
+use crate::output::Block;
+use crate::plot::{Layer, Panel, colour, parts};
+use crate::stats::{Context, describe, evidence};
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub const BUILTINS: &[Builtin] = &[declare(
+    "qtl(trait, geno, loci?, covariates?)",
+    "Fits trait = a + b·genotype. `geno` is numbers, text (\"-\" is missing), or a matrix or table of loci. For a cross, write `qtl(cross, trait, loci)` with marker names or `peaks(s)`. It is a linear model with a `lod`.",
+    "fitqtl fit1 makeqtl",
+    "d = dataset(\"song\")\nqtl(d.freq, d.geno)",
+    qtl,
+)];
+
+const MOST_PANELS: usize = 12;
+
+pub struct QtlView;
+
+/// Values with the name that each goes by.
+pub type Named = Vec<(Text, Value)>;
+
+/// A vector as it is, or each column of a matrix, table or list.
+pub fn columns_of(call: &Call, name: &str, prefix: &str) -> Result<Named> {
+    let numbered = |j: usize| Text::from(format!("{prefix}{}", j + 1));
+    match call.value(name) {
+        Value::Nothing => Ok(Vec::new()),
+        Value::Table(table) => Ok(table.iter().map(|(name, column)| (name.clone(), column.clone().into())).collect()),
+        Value::Matrix(matrix) => {
+            Ok(matrix.colnames_or(prefix).iter().cloned().zip(matrix.columns().into_iter().map(Value::from)).collect())
+        }
+        Value::List(items) => Ok(items.iter().enumerate().map(|(j, item)| (numbered(j), item.clone())).collect()),
+        vector @ Value::Vector(_) => Ok(vec![(
+            Some(call.label(name)).filter(|label| !label.contains(['(', ' '])).unwrap_or(prefix.into()),
+            vector,
+        )]),
+        _ => Err(call.mismatch(name, "a vector, a matrix or a table")),
+    }
+}
+
+/// Genotypes as text, with `-` as missing.
+pub fn without_dashes(value: Value) -> Value {
+    let Some(cells) = value.cells().filter(Column::is_text) else { return value };
+    let kept = cells.gather((0..cells.len()).map(|row| cells.text(row).filter(|text| *text != "-").map(|_| row)));
+    let is_numeric = |text: &Text| crate::data::read::cells::number(text).is_some();
+    if matches!(kept, Column::Texts(_)) && kept.labels().iter().flatten().all(is_numeric) {
+        Column::Factor(Factor::of(&kept))
+    } else {
+        kept
+    }
+    .into()
+}
+
+fn qtl(call: &mut Call) -> Result<Value> {
+    if call.has("loci") {
+        bail!("a third argument is for a cross's loci"; "name the covariates: `qtl(trait, geno, covariates = x)`");
+    }
+    let response = (call.label("trait"), call.get::<Column>("trait")?.into());
+    let loci =
+        columns_of(call, "geno", "locus")?.into_iter().map(|(name, value)| (name, without_dashes(value))).collect();
+    fit(call, response, columns_of(call, "covariates", "covariate")?, loci).map(Value::object)
+}
+
+pub fn specification(response: (Text, Value), covariates: Named, loci: Named) -> Result<Specification> {
+    let variable = |(name, value): &(Text, Value)| Ok(Variable::new(name.clone(), formula::to_data(name, value)?));
+    let (in_null, given) = (covariates.len(), [covariates, loci].concat());
+    let (response, variables) = (variable(&response)?, given.iter().map(variable).collect::<Result<Vec<Variable>>>()?);
+    let rows = response.data.rows();
+    if let Some(odd) = variables.iter().find(|variable| variable.data.rows() != rows) {
+        bail!("the trait has {}, but `{}` has {}", counted(rows, "value"), odd.name, odd.data.rows(); "each individual needs one of each");
+    }
+    let frame = Frame::new(rows, variables, Some(response)).complete()?;
+    frame.variables.iter().try_for_each(|variable| formula::refuse_identifier(variable, frame.rows))?;
+    let names: Vec<Text> = given.iter().map(|(name, _)| name.clone()).collect();
+    let written = format!("{} ~ {}", frame.response.name, listed(&names, 6).replace(", ", " + "));
+    let source = Source {
+        formula: written,
+        variables: given.into_iter().map(|(name, value)| Computed::given(name, value)).collect(),
+    };
+    Ok(Specification { terms: Terms { in_null, ..Terms::main_effects(&frame) }, frame, source: Rc::new(source) })
+}
+
+pub fn fit(call: &Call, response: (Text, Value), covariates: Named, loci: Named) -> Result<Model> {
+    let specification = specification(response, covariates, loci)?;
+    let (frame, in_null) = (&specification.frame, specification.terms.in_null);
+    let is_constant = |variable: &&Variable| match &variable.data {
+        Data::Categories(factor) => factor.without_unused_levels().levels.len() < 2,
+        Data::Numbers(matrix) => matrix.columns().iter().all(|x| x.iter().all(|other| *other == x[0])),
+        Data::Absent => false,
+    };
+    if let Some(locus) = frame.variables[in_null..].iter().find(is_constant) {
+        bail!("`{}` has only one genotype among these individuals, so it cannot show an effect", locus.name; "leave this marker out");
+    }
+    if is_constant(&&frame.response) {
+        bail!("the trait `{}` is the same in every individual, so there is nothing to explain", frame.response.name);
+    }
+    let recipe = Linear(specification.terms.clone());
+    let model = Model::fit(call, specification, recipe, &QtlView)?;
+    if model.own_fit::<LinearFit>().comparison().k == 0 {
+        bail!("no genotype adds anything to the covariates, so no effect can be told from theirs");
+    }
+    Ok(model)
+}
+
+/// The labels of the terms outside the null, and of those in it.
+pub fn tested_and_held(model: &Model) -> (Vec<Text>, Vec<Text>) {
+    let terms = model.any_fit().terms();
+    let mut held = terms.labels(&model.frame);
+    (held.split_off(terms.in_null), held)
+}
+
+/// The trait at one locus, once the other terms' fitted effects are taken out.
+fn locus_panel(model: &Model, term: usize, context: &Context) -> Result<Panel> {
+    let (fit, frame): (&LinearFit, _) = (model.own_fit(), &model.frame);
+    let (design, span) = (fit.encoding.design(frame)?, fit.encoding.spans[term].clone());
+    let own = describe::centred(&crate::stats::linalg::combine(
+        frame.rows,
+        &design.columns()[span.clone()],
+        &fit.solution.coef[span],
+    ));
+    let centre = describe::mean(frame.y()?);
+    let adjusted: Vec<f64> =
+        own.iter().zip(&model.residuals(context)?).map(|(own, residual)| centre + own + residual).collect();
+    let variable = &frame.variables[fit.encoding.terms.list[term].parts[0].variable];
+    let panel = Panel::new(
+        &variable.name,
+        format!("{}{}", frame.response.name, if fit.encoding.spans.len() > 1 { " (adjusted)" } else { "" }),
+    );
+    let classes = match &variable.data {
+        Data::Categories(factor) => factor.without_unused_levels(),
+        Data::Numbers(shares) if shares.cols > 1 || shares.colnames.is_some() => likeliest_genotypes(shares),
+        _ if describe::distinct(variable.single()?).len() <= 8 => {
+            Factor::of(&Column::Numbers(variable.single()?.clone()))
+        }
+        _ => {
+            let (x, order) = (variable.single()?, Column::Numbers(variable.single()?.clone()).order(false));
+            let line = Layer::line(
+                describe::take(x, &order),
+                order.iter().map(|&row| centre + own[row]).collect::<Vec<f64>>(),
+            );
+            return Ok(panel.with(Layer::points(x.clone(), adjusted)).with(line));
+        }
+    };
+    let (groups, multiple) =
+        (classes.groups(), fit.quality.reference().quantile(0.975) * fit.quality.dispersion().sqrt());
+    let at = describe::linspace(1.0, groups.len() as f64, groups.len());
+    let means: Vec<f64> = groups.iter().map(|rows| describe::mean(&describe::take(&adjusted, rows))).collect();
+    let fitted: Vec<f64> = groups.iter().map(|rows| centre + describe::mean(&describe::take(&own, rows))).collect();
+    let reach: Vec<f64> = groups.iter().map(|rows| multiple / (rows.len() as f64).sqrt()).collect();
+    let places: Vec<f64> = classes.codes.iter().map(|code| code.map_or(f64::NAN, |code| f64::from(code + 1))).collect();
+    let (mut marks, is_alone) = (
+        charts::mean_marks(&at, &means, Some(&reach), 0.36),
+        fit.encoding.spans.len() == fit.encoding.terms.in_null + 1,
+    );
+    marks[0].label = is_alone.then(|| "mean, 95% interval".into());
+    let line = Layer { label: is_alone.then(|| "fit".into()), ..Layer::line(at, fitted).coloured(colour::BLACK) };
+    Ok(panel
+        .over_groups(&classes.levels)
+        .with(Layer::points(parts::jittered(&places, 0.36), adjusted))
+        .with(line)
+        .with_all(marks))
+}
+
+/// From the probabilities of every genotype but the first, named `marker[AB]`.
+fn likeliest_genotypes(shares: &Matrix) -> Factor {
+    let names = shares.colnames_or("");
+    let levels = ["AA"]
+        .into_iter()
+        .chain(names.iter().map(|name| name.rsplit('[').next().unwrap_or(name).trim_end_matches(']')))
+        .collect();
+    let view = shares.view();
+    let likeliest = view.row_iter().map(|row| {
+        describe::argmax([1.0 - row.sum()].into_iter().chain(row.iter().copied())).map(|class| class as u32)
+    });
+    Factor { codes: Arc::new(likeliest.collect()), levels }.without_unused_levels()
+}
+
+impl View for QtlView {
+    fn fields(&self, model: &Model, fields: &mut Fields) {
+        let (fit, null): (&LinearFit, _) = (model.own_fit(), model.own_fit::<LinearFit>().encoding.null_columns());
+        fields.add("lod", || evidence::lod(model.frame.rows, fit.solution.rss_of_first(null), fit.solution.rss));
+        fields.add("rss0", || fit.solution.rss_of_first(null));
+        LinearView.fields(model, fields);
+    }
+
+    fn summary(&self, model: &Model, context: &Context) -> Result<Vec<Block>> {
+        let found = model.own_fit::<LinearFit>().comparison();
+        let mut blocks = vec![summary::title("QTL model", model)];
+        blocks.extend(model.estimates().iter().flat_map(summary::coefficients));
+        let (tested, held) = tested_and_held(model);
+        blocks.push(Block::Text(if found.rss1 == 0.0 || tested.is_empty() {
+            summary::closeness(model, context)?
+        } else {
+            format!(
+                "LOD {}. The {} {} of the variation in {}{}, and the noise has σ = {}. To weigh this against no QTL, use evidence(m).",
+                number::decimals(evidence::lod(found.n, found.rss0, found.rss1), 2),
+                if tested.len() == 1 { "locus explains" } else { "loci explain" },
+                summary::percent(1.0 - found.rss1 / found.rss0),
+                model.frame.response.name,
+                if held.is_empty() { "" } else { " that the covariates leave" },
+                brief(found.sigma(evidence::Noise::Integrated)),
+            )
+        }));
+        Ok(blocks)
+    }
+
+    fn plots(&self, _: &Model) -> (Vec<&'static str>, usize) {
+        (vec!["effects", "residuals", "quantiles", "spread"], 1)
+    }
+
+    fn panels(&self, model: &Model, kind: &str, call: &mut Call) -> Result<Vec<Panel>> {
+        let terms = model.any_fit().terms();
+        if kind != "effects" || terms.list.len() == terms.in_null {
+            return charts::shared(model, if kind == "effects" { "fit" } else { kind }, call);
+        }
+        if terms.list.len() - terms.in_null > MOST_PANELS {
+            call.interp.context.note(format!("the plot shows the first {MOST_PANELS} loci"));
+        }
+        (terms.in_null..terms.list.len())
+            .take(MOST_PANELS)
+            .map(|term| locus_panel(model, term, &call.interp.context))
+            .collect()
+    }
+
+    fn derivation(&self, model: &Model, _: &mut Call) -> Result<Derivation> {
+        Ok(linear::with_data(Derivation::new("qtl"), model)?.with("q", model.own_fit::<LinearFit>().comparison().q))
+    }
+}

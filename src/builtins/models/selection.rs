@@ -1,0 +1,227 @@
+//! `step` and `subsets`.
+
+use super::linear::LinearView;
+use super::{Model, summary};
+use crate::builtins::formula::{self, Source};
+use crate::data::{Column, Matrix, Table};
+use crate::error::{Result, listed};
+use crate::interp::{Builtin, Call, Derivation, Fields, Object, Value, declare};
+use crate::model::linear::Linear;
+use crate::model::selection::{BestSubset, Criterion, Direction, Ladder, Steps, Stepwise, least_bic};
+use crate::model::{Frame, Quality, Recipe};
+use crate::output::{Block, Grid};
+use crate::plot::{Figure, Layer, Panel, parts};
+use crate::stats::{Context, describe};
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub const BUILTINS: &[Builtin] = &[
+    declare(
+        "subsets(formula, d?, max?, method = \"exact\")",
+        "The best subset of predictors of each size. method = \"forward\" is greedy, and works with more predictors than rows. Fields: rss, aic, bic, models, and best, the model with the least BIC.",
+        "regsubsets leaps lmSubsets",
+        "subsets(Ozone ~ ., dataset(\"airquality\"))",
+        subsets,
+    ),
+    declare(
+        "step(m, direction = \"both\", criterion = \"aic\", max?)",
+        "Adds or drops one term at a time while the AIC, or \"bic\", falls. \"forward\" starts from the intercept. In a gam a term is absent, straight or smooth. It gives the model, with its `steps`.",
+        "stepAIC stepwise step.Gam",
+        "step(lm(Ozone ~ ., dataset(\"airquality\")), criterion = \"bic\").steps",
+        step,
+    ),
+];
+
+fn step(call: &mut Call) -> Result<Value> {
+    let model = Model::argument(call, "m")?;
+    let recipe = Stepwise {
+        inner: model.recipe.clone(),
+        direction: call.choice(
+            "direction",
+            &[("both", Direction::Both), ("backward", Direction::Backward), ("forward", Direction::Forward)],
+        )?,
+        criterion: call.choice("criterion", &[("aic", Criterion::Aic), ("bic", Criterion::Bic)])?,
+        most_steps: call.optional("max")?.unwrap_or(usize::MAX),
+    };
+    let fitted = recipe.fit(&model.frame, &call.interp.context)?;
+    Ok(Value::object(model.sibling(fitted, model.frame.clone(), Arc::new(recipe))))
+}
+
+fn step_figures(steps: &Steps, part: impl Fn(&Quality) -> f64) -> Vec<f64> {
+    steps.taken.iter().map(|(_, quality)| part(quality)).collect()
+}
+
+pub fn steps_table(steps: &Steps) -> Table {
+    Table::of([
+        ("change", Column::texts_from(steps.taken.iter().map(|(change, _)| change))),
+        ("df", step_figures(steps, |quality| quality.df).into()),
+        ("deviance", step_figures(steps, |quality| quality.deviance).into()),
+        ("loglik", step_figures(steps, |quality| quality.loglik).into()),
+        (&steps.criterion.name().to_lowercase(), step_figures(steps, |quality| steps.criterion.of(quality)).into()),
+    ])
+}
+
+pub fn steps_summary(steps: &Steps) -> [Block; 2] {
+    let changes: Vec<&String> = steps.taken[1..].iter().map(|(change, _)| change).collect();
+    let path = if changes.is_empty() { "no change improved on the start".into() } else { listed(&changes, 12) };
+    [Block::Text(format!("Chosen by {}: {path}.", steps.criterion.name())), Block::Text(SELECTION_CAVEAT.into())]
+}
+
+const SELECTION_CAVEAT: &str = "These terms were chosen on the same rows, so their p-values are too hopeful; cv(m) repeats the choice in each fold.";
+
+pub fn steps_panel(steps: &Steps) -> Panel {
+    let (x, y) = (
+        describe::linspace(1.0, steps.taken.len() as f64, steps.taken.len()),
+        step_figures(steps, |quality| steps.criterion.of(quality)),
+    );
+    let names: Vec<&String> = steps.taken.iter().map(|(change, _)| change).collect();
+    let panel = Panel::new("", steps.criterion.name()).titled("The steps").over_groups(&names);
+    panel
+        .with(Layer::line(x.clone(), y.clone()).coloured(crate::plot::colour::BLUE))
+        .with(Layer::points(x, y).coloured(crate::plot::colour::BLUE))
+}
+
+struct Subsets {
+    recipe: BestSubset,
+    ladder: Ladder,
+    frame: Arc<Frame>,
+    source: Rc<Source>,
+}
+
+fn subsets(call: &mut Call) -> Result<Value> {
+    let formula::Specification { frame, terms, source } = formula::specify(call)?;
+    let is_forward = call.choice("method", &[("exact", false), ("exhaustive", false), ("forward", true)])?;
+    if call.optional::<usize>("max")? == Some(0) {
+        return Err(call.mismatch("max", "1 or more"));
+    }
+    let recipe = BestSubset {
+        all: Arc::new(Linear(terms.split_matrices(&frame))),
+        most: call.optional("max")?,
+        is_forward,
+        size: None,
+    };
+    Ok(Value::object(Subsets {
+        ladder: recipe.search(&frame, &call.interp.context)?,
+        recipe,
+        frame: Arc::new(frame),
+        source,
+    }))
+}
+
+impl Subsets {
+    fn figures(&self, part: fn(&Quality) -> f64) -> Vec<f64> {
+        self.ladder.iter().map(|(_, quality)| part(quality)).collect()
+    }
+
+    /// The model's recipe is the search, so that `cv` repeats it.
+    fn model(&self, rung: usize, size: Option<usize>, context: &Context) -> Result<Value> {
+        let (fitted, recipe) = (
+            Linear(self.ladder[rung].0.clone()).fit(&self.frame, context)?,
+            BestSubset { size, ..self.recipe.clone() },
+        );
+        Ok(Value::object(Model::new(fitted, self.frame.clone(), Arc::new(recipe), self.source.clone(), &LinearView)))
+    }
+
+    fn chosen(&self) -> Vec<String> {
+        self.ladder.iter().map(|(terms, _)| terms.labels(&self.frame).join(" + ")).collect()
+    }
+
+    fn sizes(&self) -> Vec<f64> {
+        self.ladder.iter().map(|(terms, _)| terms.list.len() as f64).collect()
+    }
+}
+
+impl Object for Subsets {
+    fn type_name(&self) -> &'static str {
+        "subset search"
+    }
+
+    fn fields(&self, fields: &mut Fields) {
+        fields.add("rss", || self.figures(|quality| quality.deviance));
+        fields.add("aic", || self.figures(Quality::aic));
+        fields.add("bic", || self.figures(Quality::bic));
+        fields.add("df", || self.figures(|quality| quality.df));
+        fields.add("n", || self.frame.rows);
+        fields.try_add("best", |context| self.model(least_bic(&self.ladder), None, context));
+        fields.try_add("models", |context| {
+            (0..self.ladder.len())
+                .map(|rung| self.model(rung, Some(rung + 1), context))
+                .collect::<Result<Vec<_>>>()
+                .map(Value::list)
+        });
+    }
+
+    fn show(&self, _: &Context) -> Result<Vec<Block>> {
+        let best = least_bic(&self.ladder);
+        let grid = Grid::default()
+            .left("", (0..self.ladder.len()).map(|rung| if rung == best { "→" } else { "" }))
+            .numbers("size", &self.sizes());
+        let grid = grid
+            .numbers("RSS", &self.figures(|quality| quality.deviance))
+            .numbers("AIC", &self.figures(Quality::aic))
+            .numbers("BIC", &self.figures(Quality::bic));
+        let method = if self.recipe.is_forward { "Forward selection" } else { "Best subsets" };
+        Ok(vec![
+            Block::Heading(format!("{method}: {} ({})", self.source.formula, summary::rows_used(&self.frame))),
+            Block::Grid(grid.left("terms", self.chosen()).at_most(20.max(best + 3))),
+            Block::Text(format!(
+                "The least BIC is at {}. That model is the field `best`; cv of it repeats the search in each fold.",
+                self.chosen()[best]
+            )),
+        ])
+    }
+
+    fn plot(&self, call: &mut Call) -> Result<Figure> {
+        crate::builtins::plots::chosen_panels(call, &["criterion", "terms"], 1, |kind, _| {
+            if kind == "criterion" {
+                let curve = |(name, part, colour): (&str, fn(&Quality) -> f64, _)| {
+                    [
+                        Layer::line(self.sizes(), self.figures(part)).coloured(colour).labelled(name),
+                        Layer::points(self.sizes(), self.figures(part)).coloured(colour),
+                    ]
+                };
+                let curves = [
+                    ("AIC", Quality::aic as fn(&Quality) -> f64, crate::plot::colour::BLUE),
+                    ("BIC", Quality::bic, crate::plot::colour::RED),
+                ];
+                let panel = Panel::new("number of terms", "criterion").with_all(curves.into_iter().flat_map(curve));
+                return Ok(vec![panel.with(Layer::vline(self.sizes()[least_bic(&self.ladder)]).labelled("least BIC"))]);
+            }
+            let all = &self.recipe.all.0;
+            let used: Vec<_> =
+                all.list.iter().filter(|term| self.ladder.iter().any(|(terms, _)| terms.list.contains(term))).collect();
+            let cells: Vec<f64> = self
+                .ladder
+                .iter()
+                .flat_map(|(terms, _)| used.iter().map(|term| f64::from(terms.list.contains(term))))
+                .collect();
+            let mut panel = parts::heatmap(
+                &Matrix::new(cells, used.len(), self.ladder.len())
+                    .named(used.iter().map(|term| term.label(&self.frame)).collect::<crate::data::Names>(), None),
+            );
+            panel.x.label = "number of terms".into();
+            Ok(vec![panel.titled("The terms of each size")])
+        })
+    }
+
+    fn derivation(&self, _: &mut Call) -> Result<Derivation> {
+        Ok(Derivation::new("subsets")
+            .with("candidates", self.recipe.all.0.list.len())
+            .with("is_forward", self.recipe.is_forward))
+    }
+
+    fn table(&self, _: &Context) -> Result<Table> {
+        let figures = [
+            ("size", self.sizes()),
+            ("rss", self.figures(|quality| quality.deviance)),
+            ("aic", self.figures(Quality::aic)),
+            ("bic", self.figures(Quality::bic)),
+        ];
+        Ok(Table::of(
+            figures
+                .map(|(name, values)| (name, values.into()))
+                .into_iter()
+                .chain([("terms", Column::texts_from(self.chosen()))]),
+        ))
+    }
+}

@@ -1,0 +1,195 @@
+//! `cv`: how well a model predicts rows that it has not seen.
+
+use super::predictions::{accuracy, as_classes, confusion, response_value};
+use super::{Model, charts, options, summary};
+use crate::builtins::likelihood::Curve;
+use crate::data::number::brief;
+use crate::data::{Column, Matrix};
+use crate::error::Result;
+use crate::interp::show::matrix_grid;
+use crate::interp::{Builtin, Call, Derivation, Fields, Object, Value, declare};
+use crate::model::folds::{Folds, loss};
+use crate::model::{Data, Frame};
+use crate::output::Block;
+use crate::plot::Figure;
+use crate::stats::regression::family::Family;
+use crate::stats::{Context, describe, linalg};
+use std::sync::Arc;
+
+pub const BUILTINS: &[Builtin] = &[declare(
+    "cv(m, folds = 10)",
+    "Cross-validates the whole recipe: scaling, knots, selection and tuning are all repeated inside each fold. `folds` is a count, \"loo\", or a label for each row. Fields: predicted, models, and press and rmse, or accuracy and confusion.",
+    "cross_val_score cross_val_predict cv.glm crossval loocv",
+    "cv(lm(Ozone ~ Temp + Wind, dataset(\"airquality\")))",
+    cv,
+)];
+
+enum Models {
+    /// Fitted again when they are asked for, since they can be large, and leaving one row out may need none.
+    Deferred {
+        model: Model,
+        seed: u64,
+    },
+    Curves(Vec<Value>),
+}
+
+struct Validation {
+    frame: Arc<Frame>,
+    folds: Folds,
+    family: Family,
+    predictions: linalg::Matrix,
+    models: Models,
+}
+
+fn folds(call: &Call, frame: &Frame) -> Result<Folds> {
+    options::plan(call, frame)?
+        .ok_or_else(|| call.fault("folds", "`cv` needs folds"))?
+        .split(frame, &call.interp.context)
+}
+
+fn cv(call: &mut Call) -> Result<Value> {
+    if let Some(curve) = call.value("m").downcast::<Curve>() {
+        let folds = folds(call, &curve.frame)?;
+        let (models, parts) = curve.refit_in(&folds, call.interp)?;
+        return Ok(Value::object(Validation {
+            frame: curve.frame.clone(),
+            predictions: folds.assemble(&parts),
+            folds,
+            family: Family::Gaussian,
+            models: Models::Curves(models),
+        }));
+    }
+    let (model, context) = (Model::argument(call, "m")?, &call.interp.context);
+    let folds = folds(call, &model.frame)?;
+    let predictions = folds.predictions(&*model.recipe, &model.fitted, &model.frame, context)?;
+    let (frame, family) = (model.frame.clone(), model.any_fit().family());
+    Ok(Value::object(Validation {
+        frame,
+        folds,
+        family,
+        predictions,
+        models: Models::Deferred { model, seed: context.seed },
+    }))
+}
+
+impl Validation {
+    fn press(&self) -> f64 {
+        loss(Family::Gaussian, &self.frame, &self.predictions)
+    }
+
+    fn rmse(&self) -> f64 {
+        (self.press() / self.predictions.len() as f64).sqrt()
+    }
+
+    fn confusion(&self) -> Option<Result<Matrix>> {
+        as_classes(&self.predictions, &self.frame, self.family).map(|(classes, chances)| confusion(&classes, &chances))
+    }
+
+    /// Each fitted row's fold, from 1.
+    fn labels(&self) -> Vec<f64> {
+        let mut labels = vec![0.0; self.frame.rows];
+        self.folds
+            .held_out
+            .iter()
+            .zip(1..)
+            .for_each(|(rows, fold)| rows.iter().for_each(|&row| labels[row] = f64::from(fold)));
+        labels
+    }
+
+    fn models(&self, context: &Context) -> Result<Value> {
+        let (model, seed) = match &self.models {
+            Models::Curves(curves) => return Ok(Value::list(curves.iter().cloned())),
+            Models::Deferred { model, seed } => (model, *seed),
+        };
+        let own = context.with_seed(seed);
+        crate::stats::memory::check(self.folds.held_out.len() * self.frame.rows, self.frame.variables.len() + 2)?;
+        let recipe = &model.recipe;
+        let fits = self
+            .folds
+            .map(&self.frame, &own, |training, _, context| Ok((recipe.fit(training, context)?, training.clone())))?;
+        Ok(Value::list(
+            fits.into_iter()
+                .map(|(fitted, frame)| Value::object(model.sibling(fitted, Arc::new(frame), recipe.clone()))),
+        ))
+    }
+}
+
+impl Object for Validation {
+    fn type_name(&self) -> &'static str {
+        "cross-validation"
+    }
+
+    fn fields(&self, fields: &mut Fields) {
+        fields.add("predicted", || response_value(&self.predictions, &self.frame, &self.frame));
+        if self.frame.class_factor().is_none() {
+            fields.add("press", || self.press());
+            fields.add("rmse", || self.rmse());
+        }
+        if self.frame.class_factor().is_some() || self.family == Family::Binomial {
+            let table = || self.confusion().expect("the response has classes");
+            fields.try_add("accuracy", |_| Ok(accuracy(&table()?)));
+            fields.try_add("confusion", |_| table());
+        }
+        fields.add("deviance", || loss(self.family, &self.frame, &self.predictions));
+        fields.add("n", || self.frame.rows);
+        fields.add("folds", || self.frame.spread(self.labels().into()));
+        fields.try_add("models", |context| self.models(context));
+    }
+
+    fn show(&self, _: &Context) -> Result<Vec<Block>> {
+        let title = Block::Heading(format!(
+            "Cross-validation in {} folds ({})",
+            self.folds.held_out.len(),
+            summary::rows_used(&self.frame)
+        ));
+        let name = &self.frame.response.name;
+        if let Some(table) = self.confusion().transpose()? {
+            let commonest = table.view().column_sum().max() / table.view().sum();
+            let verdict = format!(
+                "{} of the held-out rows are classed correctly; always guessing the commonest class gives {}.",
+                summary::percent(accuracy(&table)),
+                summary::percent(commonest)
+            );
+            return Ok(vec![
+                title,
+                Block::Text(verdict),
+                Block::Heading("True class (rows) by predicted class (columns)".into()),
+                Block::Grid(matrix_grid(&table, 30, 7)),
+            ]);
+        }
+        let Data::Numbers(y) = &self.frame.response.data else { return Ok(vec![title]) };
+        let spread = describe::mean(&y.columns().into_iter().map(describe::variance).collect::<Vec<f64>>()).sqrt();
+        let verdict = format!(
+            "Held-out predictions of {name} are off by {} (root mean square); {name} itself has an sd of {}. PRESS is {}.",
+            brief(self.rmse()),
+            brief(spread),
+            brief(self.press())
+        );
+        Ok(vec![title, Block::Text(verdict)])
+    }
+
+    fn plot(&self, _: &mut Call) -> Result<Figure> {
+        let panel = match (self.confusion().transpose()?, &self.frame.response.data) {
+            (Some(table), _) => charts::confusion(&table),
+            (None, Data::Numbers(y)) => {
+                charts::observed_against_predicted(&self.frame.response.name, &y.values, self.predictions.as_slice())
+            }
+            (None, _) => Default::default(),
+        };
+        Ok(panel.titled("Held-out predictions").into())
+    }
+
+    fn derivation(&self, _: &mut Call) -> Result<Derivation> {
+        let derivation = Derivation::new("cv").with("fold", self.labels());
+        Ok(match (as_classes(&self.predictions, &self.frame, self.family), &self.frame.response.data) {
+            (Some((classes, chances)), _) => {
+                let guessed = Column::Factor(super::predictions::likeliest(&chances, &classes.levels));
+                derivation.with("y", Column::Factor(classes)).with("y_hat", guessed)
+            }
+            (None, Data::Numbers(y)) => {
+                derivation.with("y", y.values.clone()).with("y_hat", self.predictions.as_slice())
+            }
+            (None, _) => derivation,
+        })
+    }
+}

@@ -1,0 +1,417 @@
+//! Plots and their parts.
+
+use super::matrices::matrix_argument;
+use super::vectors::function;
+use crate::data::{Column, Factor, Table, Text};
+use crate::error::{Result, bail, counted};
+use crate::interp::{Builtin, Call, FromValue, Numbers, Value, declare};
+use crate::plot::{Colour, Figure, Layer, Panel, colour, parts};
+use crate::stats::describe::{self, take};
+use std::rc::Rc;
+
+const MOST_GROUPS: usize = 200;
+const MOST_PANELS: usize = 64;
+
+/// A signature with the options that every plot takes.
+macro_rules! styled {
+    ($start:literal) => {
+        concat!($start, ", title?, xlabel?, ylabel?, xlim?, ylim?)")
+    };
+}
+
+pub const BUILTINS: &[Builtin] = &[
+    declare(
+        styled!("plot(x, kind?, by?, chr?, threshold?, color?, label?"),
+        "Draws what suits a model, scan, evidence, distribution or table. `kind` picks one of a model's panels; `by` colours a table; `chr` and `threshold` are for scans. Plots add with `+`.",
+        "ggplot pairs autoplot",
+        "d = dataset(\"song\")\nsave(plot(qtl(d.freq, d.geno), title = \"Song by genotype\"), \"song.svg\")",
+        plot,
+    ),
+    declare(
+        styled!("scatter(x, y, by?, error?, color?, label?"),
+        "Points. `by` colours them by group, and `error` adds a bar of that reach to each side.",
+        "points errorbar geom_point",
+        "scatter([1, 2, 3], [2, 4, 7], error = 0.5)",
+        scatter,
+    ),
+    declare(
+        styled!("lines(x, y, by?, color?, label?"),
+        "Joins points in the order given. A matrix `y` gives a line for each column.",
+        "matplot geom_line",
+        "lines(1:4, [1, 4, 9, 16])",
+        lines,
+    ),
+    declare(
+        styled!("curve(f, lo, hi, color?, label?"),
+        "The graph of a function.",
+        "abline",
+        "curve(x => (1 - abs(x)^3)^3, -1, 1)",
+        curve,
+    ),
+    declare(
+        styled!("band(x, low, high, color?, label?"),
+        "A shaded band between two curves.",
+        "ribbon fill_between polygon",
+        "band(1:3, [0, 1, 1], [2, 2, 4])",
+        band,
+    ),
+    declare(
+        styled!("hist(x, bins?, by?, color?, label?"),
+        "A histogram of counts. `bins` is their number, or their edges.",
+        "histogram",
+        "hist(dataset(\"song\").freq, bins = 20)",
+        hist,
+    ),
+    declare(
+        styled!("boxplot(y, by?, color?, label?"),
+        "Quartiles, with whiskers to the last value within 1.5 box lengths.",
+        "",
+        "d = dataset(\"iris\")\nboxplot(d.Petal.Length, d.Species)",
+        boxplot,
+    ),
+    declare(
+        styled!("bars(labels, heights?, color?, label?"),
+        "A bar for each label, or for each element of a named vector.",
+        "barplot bar",
+        "bars(counts([\"AA\", \"AB\", \"AB\"]))",
+        bars,
+    ),
+    declare(
+        styled!("heatmap(M"),
+        "A matrix as colours, with its first row at the top.",
+        "image imshow",
+        "heatmap(outer(1:4, 1:6))",
+        heatmap,
+    ),
+    declare(
+        styled!("hline(y, color?, label?"),
+        "A dashed horizontal line, to add to a plot.",
+        "axhline",
+        "scatter(1:3, [2, 5, 3]) + hline(3)",
+        |c| rules(c, "y", Layer::hline),
+    ),
+    declare(
+        styled!("vline(x, color?, label?"),
+        "A dashed vertical line, to add to a plot.",
+        "axvline",
+        "hist([1, 2, 2, 5]) + vline(2.5, label = \"mean\")",
+        |c| rules(c, "x", Layer::vline),
+    ),
+    declare(
+        "panels(plots, columns?, title?)",
+        "Tiles a list of plots.",
+        "subplots par facet",
+        "panels([hist([1, 2, 2]), boxplot([1, 2, 2])])",
+        panels,
+    ),
+];
+
+/// Applies the options that the builtin declares.
+fn styled(call: &Call, figure: impl Into<Figure>) -> Result<Value> {
+    let mut figure: Figure = figure.into();
+    let text = |name: &str| {
+        if call.declares(name) { call.optional::<Text>(name).map(|text| text.map(String::from)) } else { Ok(None) }
+    };
+    let limits = |name: &str| match call.optional::<Numbers>(name)?.as_deref().map(Vec::as_slice) {
+        None => Ok(None),
+        Some(&[low, high]) if low < high && low.abs().max(high.abs()) < 1e300 => Ok(Some((low, high))),
+        Some(_) => Err(call.mismatch(name, "two finite numbers, the lower first")),
+    };
+    let parse = |name: String| {
+        Colour::parse(&name).ok_or_else(|| {
+            call.mismatch("color", &format!("\"#rrggbb\" or one of {}", colour::NAMED.map(|(name, _)| name).join(", ")))
+        })
+    };
+    let (colour, label) = (text("color")?.map(parse).transpose()?, text("label")?);
+    if let Some(title) = text("title")? {
+        *if let [only] = &mut figure.panels[..] { &mut only.title } else { &mut figure.title } = title;
+    }
+    for panel in &mut figure.panels {
+        for (axis, name, range) in [(&mut panel.x, "xlabel", "xlim"), (&mut panel.y, "ylabel", "ylim")] {
+            axis.label = text(name)?.unwrap_or(std::mem::take(&mut axis.label));
+            axis.limits = limits(range)?.or(axis.limits);
+        }
+        panel
+            .layers
+            .iter_mut()
+            .filter(|layer| layer.colour != Some(colour::BLACK))
+            .for_each(|layer| layer.colour = colour.or(layer.colour));
+        if let Some(first) = panel.layers.iter_mut().find(|layer| layer.label.is_none()) {
+            first.label = label.clone();
+        }
+    }
+    Ok(figure.into())
+}
+
+fn matching(call: &Call, name: &str, count: usize) -> Result<Numbers> {
+    let values: Numbers = call.get(name)?;
+    if values.len() == count {
+        Ok(values)
+    } else {
+        Err(call.fault(name, format!("`{name}` has {}, where {count} are needed", counted(values.len(), "value"))))
+    }
+}
+
+fn few_groups(column: &Column) -> Result<Factor> {
+    let groups = Factor::of(column).without_unused_levels();
+    if groups.levels.len() > MOST_GROUPS {
+        bail!("there are {} groups, and a plot can show {MOST_GROUPS}", groups.levels.len(); "group by a column with few distinct values");
+    }
+    Ok(groups)
+}
+
+fn groups(call: &Call, count: usize) -> Result<Option<Factor>> {
+    match call.optional::<Column>("by")? {
+        Some(by) if by.len() != count => {
+            Err(call.fault("by", format!("`by` has {}, where {count} are needed", counted(by.len(), "value"))))
+        }
+        by => by.as_ref().map(few_groups).transpose(),
+    }
+}
+
+fn points(panel: Panel, x: &Column, y: &[f64], groups: Option<&Factor>) -> Result<(Panel, Vec<f64>)> {
+    let (panel, x) = match x.numbers() {
+        Some(x) => (panel, x.to_vec()),
+        None => {
+            let places = few_groups(x)?;
+            let at: Vec<f64> =
+                places.codes.iter().map(|code| code.map_or(f64::NAN, |code| f64::from(code + 1))).collect();
+            (
+                panel.over_groups(&places.levels),
+                if at.len() > places.levels.len() { parts::jittered(&at, 0.4) } else { at },
+            )
+        }
+    };
+    let layers = groups.map_or_else(
+        || vec![Layer::points(x.clone(), y.to_vec())],
+        |groups| parts::by_group(&x, y, groups, Layer::points),
+    );
+    Ok((panel.with_all(layers), x))
+}
+
+fn scatter(call: &mut Call) -> Result<Value> {
+    let x: Column = call.get("x")?;
+    let y = matching(call, "y", x.len())?;
+    let (mut panel, x) = points(Panel::new(call.label("x"), call.label("y")), &x, &y, groups(call, x.len())?.as_ref())?;
+    if let Some(reach) = call.optional::<Numbers>("error")? {
+        let reach = if reach.len() == 1 { reach } else { matching(call, "error", x.len())? };
+        panel.layers.push(parts::error_bars(&x, &y, &reach).coloured(colour::BLACK));
+    }
+    styled(call, panel)
+}
+
+fn lines(call: &mut Call) -> Result<Value> {
+    let (x, y): (Numbers, _) = (call.get("x")?, matrix_argument(call, "y")?);
+    if y.rows != x.len() {
+        bail!("`x` has {}, but `y` has {}", counted(x.len(), "value"), counted(y.rows, "row"));
+    }
+    let layers = match groups(call, if y.cols == 1 { y.rows } else { y.cols })? {
+        Some(groups) if y.cols == 1 => parts::by_group(&x, &y.values, &groups, Layer::line),
+        groups => {
+            let line = |j: usize| {
+                let (layer, group) = (
+                    Layer::line(x.clone(), y.column(j).to_vec()),
+                    groups.as_ref().and_then(|groups| Some((groups, groups.codes[j]?))),
+                );
+                match group {
+                    Some((groups, code)) if groups.codes[..j].contains(&Some(code)) => {
+                        layer.coloured(Colour::nth(code as usize))
+                    }
+                    Some((groups, code)) => {
+                        layer.coloured(Colour::nth(code as usize)).labelled(&groups.levels[code as usize])
+                    }
+                    None => Layer {
+                        label: y
+                            .colnames
+                            .as_ref()
+                            .filter(|_| y.cols > 1 && y.cols <= 9)
+                            .map(|names| names[j].to_string()),
+                        ..layer
+                    },
+                }
+            };
+            (0..y.cols).map(line).collect()
+        }
+    };
+    styled(call, Panel::new(call.label("x"), call.label("y")).with_all(layers))
+}
+
+fn curve(call: &mut Call) -> Result<Value> {
+    let (f, lo, hi): (_, f64, f64) = (function(call, "f")?, call.get("lo")?, call.get("hi")?);
+    if !(lo < hi && (400.0 * (hi - lo)).is_finite()) {
+        bail!("`curve` needs finite limits, with lo below hi");
+    }
+    let x = describe::linspace(lo, hi, 401);
+    let y =
+        x.iter().map(|&x| super::likelihood::number_from(call.interp, &f, x.into())).collect::<Result<Vec<f64>>>()?;
+    styled(call, Panel::new("x", "").with(Layer::line(x, y)))
+}
+
+fn band(call: &mut Call) -> Result<Value> {
+    let x: Numbers = call.get("x")?;
+    let (low, high) = (matching(call, "low", x.len())?, matching(call, "high", x.len())?);
+    styled(call, Panel::new(call.label("x"), "").with(Layer::band(x, low.to_vec(), high.to_vec())))
+}
+
+fn histogram(label: &str, x: &[f64], edges: &[f64], groups: Option<&Factor>) -> Panel {
+    let inside =
+        |x: &[f64]| x.iter().copied().filter(|x| (edges[0]..=edges[edges.len() - 1]).contains(x)).collect::<Vec<f64>>();
+    let panel = Panel::new(label, "count");
+    let Some(groups) = groups else { return panel.with(parts::histogram(&inside(x), edges)) };
+    panel.with_all(
+        groups
+            .groups()
+            .iter()
+            .zip(groups.levels.iter())
+            .map(|(rows, level)| parts::histogram(&inside(&take(x, rows)), edges).labelled(level)),
+    )
+}
+
+fn hist(call: &mut Call) -> Result<Value> {
+    let x: Numbers = call.get("x")?;
+    let edges = match call.optional::<Numbers>("bins")? {
+        Some(edges) if edges.len() > 1 && edges.is_sorted_by(|a, b| a < b) => edges.to_vec(),
+        Some(_) if !usize::from_value(&call.value("bins")).is_some_and(|bins| (1..=10_000).contains(&bins)) => {
+            return Err(call.mismatch("bins", "a count from 1 to 10000, or rising edges"));
+        }
+        _ => parts::bin_edges(&x, call.optional("bins")?),
+    };
+    styled(call, histogram(&call.label("x"), &x, &edges, groups(call, x.len())?.as_ref()))
+}
+
+fn boxplot(call: &mut Call) -> Result<Value> {
+    let y: Numbers = call.get("y")?;
+    let (rows, panel) = match groups(call, y.len())? {
+        Some(groups) => (groups.groups(), Panel::new(call.label("by"), call.label("y")).over_groups(&groups.levels)),
+        None => (vec![(0..y.len()).collect()], Panel::new("", call.label("y")).over_groups(&[""])),
+    };
+    styled(call, panel.with_all(parts::boxplot(&y, &rows, colour::BLUE)))
+}
+
+fn bars(call: &mut Call) -> Result<Value> {
+    let first = call.value("labels");
+    let (labels, heights, names): (Vec<Text>, Numbers, _) = match first.element_names() {
+        Some(names) if !call.has("heights") => {
+            (names.to_vec(), call.get("labels")?, (Text::default(), Text::default()))
+        }
+        _ => {
+            let labels: Vec<Text> =
+                call.get::<Column>("labels")?.labels().into_iter().map(|label| label.unwrap_or("NA".into())).collect();
+            let heights = matching(call, "heights", labels.len())?;
+            (labels, heights, (call.label("labels"), call.label("heights")))
+        }
+    };
+    let written = |label: Text, parameter: &str| if label == parameter { Text::default() } else { label };
+    styled(
+        call,
+        Panel::new(written(names.0, "labels"), written(names.1, "heights"))
+            .over_groups(&labels)
+            .with(parts::bars(&heights)),
+    )
+}
+
+fn heatmap(call: &mut Call) -> Result<Value> {
+    styled(call, parts::heatmap(&matrix_argument(call, "M")?))
+}
+
+fn rules(call: &mut Call, name: &str, rule: fn(f64) -> Layer) -> Result<Value> {
+    let places = Some(call.get::<Numbers>(name)?)
+        .filter(|places| places.len() <= 1000)
+        .ok_or_else(|| call.mismatch(name, "at most 1000 numbers"))?;
+    styled(call, Panel::default().with_all(places.iter().copied().map(rule)))
+}
+
+fn panels(call: &mut Call) -> Result<Value> {
+    let plots = call
+        .value("plots")
+        .items()
+        .and_then(|items| items.map(|item| Rc::<Figure>::from_value(&item)).collect::<Option<Vec<_>>>());
+    let panels: Vec<Panel> =
+        plots.into_iter().flatten().flat_map(|figure| figure.panels.clone()).take(MOST_PANELS + 1).collect();
+    if !(1..=MOST_PANELS).contains(&panels.len()) {
+        return Err(call.mismatch("plots", &format!("a list of 1 to {MOST_PANELS} plots, such as [p, q]")));
+    }
+    Ok(Figure {
+        panels,
+        title: call.optional::<Text>("title")?.unwrap_or_default().into(),
+        columns: call.optional("columns")?,
+    }
+    .into())
+}
+
+/// Each pair of the first few numeric columns, and each one's histogram, coloured by a column of few categories.
+fn table_figure(call: &Call, table: &Table) -> Result<Figure> {
+    const MOST_COLUMNS: usize = 4;
+    let natural = || {
+        table
+            .columns
+            .iter()
+            .filter(|column| column.is_text())
+            .map(Factor::of)
+            .find(|f| (2..=8).contains(&f.levels.len()) && f.levels.len() < table.rows)
+    };
+    let groups = match call.value("by") {
+        Value::Text(name) => Some(few_groups(table.column(&name)?)?),
+        _ => groups(call, table.rows)?.or_else(natural),
+    };
+    let numeric: Vec<(&Text, &Column, &Numbers)> =
+        table.iter().filter_map(|(name, column)| Some((name, column, column.numbers()?))).collect();
+    if numeric.len() > MOST_COLUMNS {
+        call.interp.context.note(format!(
+            "the plot shows the first {MOST_COLUMNS} of {} numeric columns; choose others with `select`",
+            numeric.len()
+        ));
+    }
+    let numeric = &numeric[..numeric.len().min(MOST_COLUMNS)];
+    let mut panels = Vec::new();
+    for (i, (name, _, y)) in numeric.iter().enumerate() {
+        for (other, x, _) in &numeric[..i] {
+            panels.push(points(Panel::new(other, name), x, y, groups.as_ref())?.0);
+        }
+    }
+    if numeric.len() != 2 && numeric.len() < MOST_COLUMNS {
+        panels
+            .extend(numeric.iter().map(|(name, _, x)| histogram(name, x, &parts::bin_edges(x, None), groups.as_ref())));
+    }
+    if panels.is_empty() {
+        bail!("this table has no numeric column to plot"; "count a text column with `bars(counts(d.name))`");
+    }
+    Ok(Figure::tiled(panels))
+}
+
+fn plot(call: &mut Call) -> Result<Value> {
+    if call.value("kind").cells().is_some_and(|cells| !cells.is_text()) {
+        bail!("`plot` takes one thing to draw"; "for two vectors, write `scatter(x, y)` or `lines(x, y)`");
+    }
+    let figure = match call.value("x") {
+        Value::Plot(figure) => Figure::clone(&figure),
+        Value::Object(object) => object.plot(call)?,
+        Value::Table(table) => table_figure(call, &table)?,
+        Value::Matrix(matrix) => parts::heatmap(&matrix).into(),
+        Value::Function(_) | Value::Builtin(_) => {
+            bail!("a function needs a range to be drawn over"; "write `curve(f, lo, hi)`")
+        }
+        Value::Formula(_) => {
+            bail!("a formula cannot be drawn by itself"; "write `scatter(d.x, d.y)`, or plot a model such as `lm(y ~ x, d)`")
+        }
+        _ => {
+            let y: Numbers = call.get("x")?;
+            let index = Column::numbers_from((1..=y.len()).map(|i| i as f64));
+            points(Panel::new("position", call.label("x")), &index, &y, groups(call, y.len())?.as_ref())?.0.into()
+        }
+    };
+    styled(call, figure)
+}
+
+/// The panels that `kind` asks for among an object's; by default, the first `usual` kinds.
+pub fn chosen_panels(
+    call: &mut Call,
+    kinds: &[&'static str],
+    usual: usize,
+    mut draw: impl FnMut(&str, &mut Call) -> Result<Vec<Panel>>,
+) -> Result<Figure> {
+    let choices: Vec<(&str, &'static str)> = kinds.iter().map(|kind| (*kind, *kind)).collect();
+    let chosen = if call.has("kind") { vec![call.choice("kind", &choices)?] } else { kinds[..usual].to_vec() };
+    let panels: Vec<Vec<Panel>> = chosen.into_iter().map(|kind| draw(kind, call)).collect::<Result<_>>()?;
+    Ok(Figure::tiled(panels.concat()))
+}

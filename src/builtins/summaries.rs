@@ -1,0 +1,242 @@
+//! Functions that reduce numbers to a few.
+
+use super::distributions::{self, Law};
+use crate::data::{Column, Factor, Matrix, Table, number};
+use crate::error::{Result, bail, counted};
+use crate::interp::operators::{common_shape, truths, zip_numbers};
+use crate::interp::{Builtin, Call, Numbers, Value, declare};
+use crate::stats::describe::{self, quantile_of_sorted};
+use crate::stats::linalg::{self, Operand, kernels};
+use crate::stats::memory;
+
+pub const BUILTINS: &[Builtin] = &[
+    declare(
+        "summary(x)",
+        "For each column of a table: its type, missing values, mean, sd and quartiles. A model is its own summary.",
+        "describe str info",
+        "summary(dataset(\"airquality\"))",
+        summary,
+    ),
+    declare("sum(x)", "The total. `true` counts as 1.", "", "sum([1, 2, 3] > 1)", |c| reduce(c, 0, describe::sum)),
+    declare("prod(x)", "The product.", "", "prod(1:5)", |c| reduce(c, 0, |x| x.iter().product())),
+    declare(
+        "mean(x)",
+        "The average. It is NA if any value is; `drop_na` leaves those out.",
+        "average",
+        "mean(drop_na([1, NA, 3]))",
+        |c| reduce(c, 1, describe::mean),
+    ),
+    declare("var(x)", "The variance, dividing by n - 1.", "variance", "var([1, 2, 4])", |c| {
+        reduce(c, 2, describe::variance)
+    }),
+    declare("sd(x)", "The standard deviation, dividing by n - 1.", "std stdev", "sd([1, 2, 4])", |c| {
+        reduce(c, 2, describe::sd)
+    }),
+    declare("median(x)", "The middle value.", "", "median([1, 2, 4, 8])", |c| {
+        reduce(c, 1, |x| quantiles(x, &[0.5])[0])
+    }),
+    declare(
+        "quantile(x, p)",
+        "The value below which a share p lies: of data (R's type 7), or of a distribution.",
+        "percentile qnorm qt ppf",
+        "quantile([1, 2, 4, 8], [0.25, 0.5])\nquantile(normal(0, 1), 0.975)",
+        quantile,
+    ),
+    declare(
+        "min(x, y?)",
+        "The least value; with two arguments, the lesser by element.",
+        "pmin minimum",
+        "min([3, 1, 2])",
+        |c| extreme(c, -1.0),
+    ),
+    declare(
+        "max(x, y?)",
+        "The greatest value; with two arguments, the greater by element.",
+        "pmax maximum",
+        "max([-1, 2], 0)",
+        |c| extreme(c, 1.0),
+    ),
+    declare(
+        "argmin(x)",
+        "The position of the first least value, passing over NA.",
+        "which.min",
+        "argmin([3, 1, 2])",
+        |c| position(c, -1.0),
+    ),
+    declare(
+        "argmax(x)",
+        "The position of the first greatest value, passing over NA.",
+        "which.max",
+        "argmax([3, 1, 2])",
+        |c| position(c, 1.0),
+    ),
+    declare("any(x)", "Whether some value is true.", "", "any([1, 5] > 3)", |c| decided_by(c, 1.0)),
+    declare("all(x)", "Whether every value is true.", "", "all([1, 5] > 3)", |c| decided_by(c, 0.0)),
+    declare(
+        "counts(a, b?)",
+        "How often each value occurs, named by level; for two vectors, their cross-table. NA is not counted.",
+        "value_counts crosstab xtabs tabulate",
+        "counts([\"b\", \"a\", \"b\"])\ncounts([\"f\", \"m\", \"f\"], [0, 1, 1])",
+        counts,
+    ),
+    declare(
+        "cor(x, y?)",
+        "Pearson's correlation of two vectors, or between the columns of a matrix or table.",
+        "corr corrcoef correlation",
+        "cor([1, 2, 3], [2, 4, 7])",
+        |c| association(c, true),
+    ),
+    declare(
+        "cov(x, y?)",
+        "The covariance of two vectors, or between the columns of a matrix or table.",
+        "covariance",
+        "cov([1, 2, 3], [2, 4, 7])",
+        |c| association(c, false),
+    ),
+];
+
+fn reduce(call: &mut Call, fewest: usize, f: fn(&[f64]) -> f64) -> Result<Value> {
+    let x: Numbers = call.get("x")?;
+    let result = if x.len() < fewest { f64::NAN } else { f(&x) };
+    if x.len() < fewest {
+        call.interp.context.note(format!("`{}` of {} is NA", call.name, counted(x.len(), "value")));
+    } else if result.is_nan() && !x.iter().any(|x| x.is_nan()) {
+        call.interp.note_undefined(&format!("`{}`", call.name));
+    }
+    Ok(result.into())
+}
+
+fn quantiles(x: &[f64], shares: &[f64]) -> Vec<f64> {
+    let sorted = if x.iter().any(|x| x.is_nan()) { Vec::new() } else { describe::sorted(x) };
+    shares.iter().map(|&p| quantile_of_sorted(&sorted, p)).collect()
+}
+
+fn quantile(call: &mut Call) -> Result<Value> {
+    let shares: Numbers = call.get("p")?;
+    if let Some(p) = shares.iter().find(|p| **p < 0.0 || **p > 1.0) {
+        return Err(call.fault("p", format!("`p` must be from 0 to 1, not {}", number::shown(*p))));
+    }
+    if call.value("x").downcast::<Law>().is_some() {
+        return distributions::evaluate(call, "x", "p", |law, p| law.quantile(p));
+    }
+    match call.get::<Numbers>("x")? {
+        x if x.is_empty() => Err(call.fault("x", "there is no quantile of no values")),
+        x => Ok(call.value("p").reshaped(quantiles(&x, &shares).into())),
+    }
+}
+
+fn extreme(call: &mut Call, sign: f64) -> Result<Value> {
+    let x: Numbers = call.get("x")?;
+    let better = |a: f64, b: f64| if a.is_nan() || sign * a > sign * b { a } else { b };
+    if let Some(y) = call.optional::<Numbers>("y")? {
+        return Ok(common_shape(&[&call.value("x"), &call.value("y")])?.reshaped(zip_numbers(&x, &y, better).into()));
+    }
+    x.iter()
+        .copied()
+        .reduce(better)
+        .map(Value::from)
+        .ok_or_else(|| call.fault("x", format!("there is no `{}` of no values", call.name)))
+}
+
+fn position(call: &mut Call, sign: f64) -> Result<Value> {
+    let found = describe::argmax(call.get::<Numbers>("x")?.iter().map(|x| sign * x));
+    found
+        .map(|i| (i + 1).into())
+        .ok_or_else(|| call.fault("x", format!("`{}` needs at least one value that is not NA", call.name)))
+}
+
+fn decided_by(call: &mut Call, decisive: f64) -> Result<Value> {
+    let values = truths(call.name, &call.value("x"))?;
+    let otherwise = || if values.iter().any(|x| x.is_nan()) { f64::NAN } else { 1.0 - decisive };
+    Ok(Value::truth(if values.contains(&decisive) { decisive } else { otherwise() }))
+}
+
+pub fn cross_table(a: &Factor, b: &Factor) -> Result<Matrix> {
+    let mut cells = memory::zeros(a.levels.len(), b.levels.len())?;
+    for (i, j) in a.codes.iter().zip(b.codes.iter()).filter_map(|(i, j)| i.zip(*j)) {
+        cells[(i as usize, j as usize)] += 1.0;
+    }
+    Ok(Matrix::from(cells).named(a.levels.clone(), b.levels.clone()))
+}
+
+fn counts(call: &mut Call) -> Result<Value> {
+    let a = Factor::of(&call.get("a")?);
+    match call.optional::<Column>("b")? {
+        None => Ok(Value::named(Column::numbers_from(a.counts().iter().map(|&count| count as f64)), a.levels)),
+        Some(b) if b.len() != a.codes.len() => bail!("the lengths differ: {} and {}", a.codes.len(), b.len()),
+        Some(b) => Ok(cross_table(&a, &Factor::of(&b))?.into()),
+    }
+}
+
+fn association(call: &mut Call, is_correlation: bool) -> Result<Value> {
+    let is_vector = |name: &str| !matches!(call.value(name), Value::Matrix(_) | Value::Table(_));
+    if is_vector("x") && !call.has("y") {
+        bail!("`{}` needs two vectors, or a matrix or table", call.name);
+    }
+    let (x, y) = (
+        super::matrices::matrix_argument(call, "x")?,
+        super::matrices::matrix_argument(call, if call.has("y") { "y" } else { "x" })?,
+    );
+    if x.rows != y.rows || x.rows < 2 {
+        bail!("`{}` needs two equally long sets of at least 2 values, not {} and {}", call.name, x.rows, y.rows);
+    }
+    let prepared = |column: &[f64]| {
+        let mut centred = describe::centred(column);
+        let length = if is_correlation { kernels::norm(&centred) } else { ((x.rows - 1) as f64).sqrt() };
+        if length == 0.0 || column.iter().any(|x| x.is_infinite()) || length == f64::INFINITY {
+            call.interp.context.note(format!("`{}` is NA for a variable that is constant or infinite", call.name));
+        }
+        kernels::scale(&mut centred, if length.is_finite() { 1.0 / length } else { f64::NAN });
+        centred
+    };
+    let [a, b] = [&x, &y]
+        .map(|side| linalg::from_columns(side.rows, &side.columns().into_iter().map(prepared).collect::<Vec<_>>()));
+    let mut products = linalg::product_by(Operand::from(&a).t(), (&b).into(), &call.interp.context)?;
+    if is_correlation {
+        products.apply(|r| *r = r.clamp(-1.0, 1.0));
+    }
+    Ok(if is_vector("x") && is_vector("y") {
+        products[0].into()
+    } else {
+        Matrix::from(products).named(x.colnames, y.colnames).into()
+    })
+}
+
+fn summary(call: &mut Call) -> Result<Value> {
+    let table = match call.value("x") {
+        object @ Value::Object(_) => return Ok(object),
+        Value::Table(table) => Table::clone(&table),
+        Value::Matrix(matrix) => Table::from_matrix(&matrix)?,
+        _ => Table::of([(call.label("x").as_str(), call.get("x")?)]),
+    };
+    let figures = |column: &Column| {
+        let sorted = describe::sorted(&describe::present(column.numbers().map_or(&[], |values| values)));
+        let [least, lower, median, upper, most] = [0.0, 0.25, 0.5, 0.75, 1.0].map(|p| quantile_of_sorted(&sorted, p));
+        let distinct = if column.is_text() {
+            Factor::of(column).without_unused_levels().levels.len()
+        } else {
+            sorted.chunk_by(|a, b| a == b).count()
+        };
+        let missing = column.len() - column.present_rows().len();
+        [
+            missing as f64,
+            distinct as f64,
+            describe::mean(&sorted),
+            describe::sd(&sorted),
+            least,
+            lower,
+            median,
+            upper,
+            most,
+        ]
+    };
+    let rows: Vec<[f64; 9]> = table.columns.iter().map(figures).collect();
+    let headers = ["missing", "distinct", "mean", "sd", "min", "q25", "median", "q75", "max"];
+    let labels = [
+        ("column", Column::texts_from(table.names.iter().cloned())),
+        ("type", Column::texts_from(table.columns.iter().map(Column::type_name))),
+    ];
+    let numbers =
+        headers.iter().enumerate().map(|(k, header)| (*header, Column::numbers_from(rows.iter().map(|row| row[k]))));
+    Ok(Table::of(labels.into_iter().chain(numbers)).into())
+}

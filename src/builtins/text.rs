@@ -1,0 +1,111 @@
+//! Working with text.
+
+use crate::data::{Column, Text};
+use crate::error::Result;
+use crate::interp::{Builtin, Call, Value, declare, show};
+use std::sync::Arc;
+
+pub const BUILTINS: &[Builtin] = &[
+    declare("text(x)", "Each value as text, with all its digits.", "as.character string", "text([1, 2.5])", text),
+    declare(
+        "number(x)",
+        "Each text as a number. What is not a number becomes NA, with a note.",
+        "as.numeric float to_numeric",
+        "number([\"1.5\", \"007\"])",
+        to_number,
+    ),
+    declare("upper(x)", "In capitals.", "toupper", "upper(\"aa\")", |c| change(c, |text| text.to_uppercase())),
+    declare("lower(x)", "In small letters.", "tolower", "lower(\"AB\")", |c| change(c, |text| text.to_lowercase())),
+    declare(
+        "split(x, separator)",
+        "The pieces of a text between separators; with \"\", its characters.",
+        "strsplit nchar",
+        "split(\"a_b_c\", \"_\")",
+        split,
+    ),
+    declare(
+        "replace(x, old, new)",
+        "Replaces every occurrence of `old` in each text.",
+        "gsub sub",
+        "replace(\"a-b\", \"-\", \"_\")",
+        replace,
+    ),
+    declare(
+        "starts_with(x, prefix)",
+        "Whether each text begins with the prefix.",
+        "startsWith startswith grepl",
+        "starts_with([\"D1Mit\", \"sex\"], \"D\")",
+        starts_with,
+    ),
+];
+
+fn texts(call: &Call) -> Result<Vec<Option<Text>>> {
+    let cells = call.value("x").cells().filter(|cells| cells.is_text() || cells.is_all_missing());
+    cells.map(|cells| cells.labels()).ok_or_else(|| call.mismatch("x", "text"))
+}
+
+fn change(call: &mut Call, f: impl Fn(&str) -> String) -> Result<Value> {
+    let changed = texts(call)?.iter().map(|text| text.as_ref().map(|text| f(text).into())).collect();
+    Ok(call.value("x").reshaped(Column::Texts(Arc::new(changed))))
+}
+
+fn text(call: &mut Call) -> Result<Value> {
+    let x = call.value("x");
+    match x.cells() {
+        Some(cells) => Ok(x.reshaped(Column::Texts(Arc::new(cells.labels())))),
+        None => show::inline(&x, None, call.interp).map(Value::from),
+    }
+}
+
+fn to_number(call: &mut Call) -> Result<Value> {
+    let (cells, mut refused): (Column, Vec<Text>) = (call.get("x")?, Vec::new());
+    let mut parse = |text: &Text| {
+        text.trim().parse().unwrap_or_else(|_| {
+            refused.push(text.clone());
+            f64::NAN
+        })
+    };
+    let numbers = cells.numbers().cloned().unwrap_or_else(|| {
+        Arc::new((0..cells.len()).map(|row| cells.text(row).map_or(f64::NAN, &mut parse)).collect())
+    });
+    if !refused.is_empty() {
+        call.interp.context.note(format!(
+            "`number` gave NA for {} of the texts, such as \"{}\"",
+            refused.len(),
+            refused[0]
+        ));
+    }
+    Ok(call.value("x").reshaped(Column::Numbers(numbers)))
+}
+
+fn split(call: &mut Call) -> Result<Value> {
+    let separator: Text = call.get("separator")?;
+    let pieces = |text: &Option<Text>| match text {
+        Some(text) if separator.is_empty() => Column::texts_from(text.chars().map(String::from)).into(),
+        Some(text) => Column::texts_from(text.split(separator.as_str())).into(),
+        None => Value::NA,
+    };
+    let all = texts(call)?;
+    crate::stats::memory::check(all.iter().flatten().map(Text::len).sum(), 3)?;
+    Ok(if let [only] = &all[..] { pieces(only) } else { Value::list(all.iter().map(pieces)) })
+}
+
+fn replace(call: &mut Call) -> Result<Value> {
+    let (old, new): (Text, Text) = (call.get("old")?, call.get("new")?);
+    if old.is_empty() {
+        return Err(call.mismatch("old", "some text"));
+    }
+    show::check_length(
+        texts(call)?.iter().flatten().map(|text| text.matches(old.as_str()).count().saturating_mul(new.len())).sum(),
+    )?;
+    change(call, |text| text.replace(old.as_str(), &new))
+}
+
+fn starts_with(call: &mut Call) -> Result<Value> {
+    let prefix: Text = call.get("prefix")?;
+    let verdicts = texts(call)?
+        .iter()
+        .map(|text| text.as_ref().map_or(f64::NAN, |text| text.starts_with(prefix.as_str()).into()))
+        .collect();
+    Ok(call.value("x").reshaped(Column::Truths(Arc::new(verdicts))))
+}

@@ -1,0 +1,166 @@
+//! The colon commands that only a prompt has.
+
+use super::notebook::Notebook;
+use super::report;
+use crate::builtins::help;
+use crate::data::{number, write};
+use crate::error::{Error, Result, bail, counted};
+use crate::interp::{Scope, Value};
+use crate::output::{Block, Grid};
+use crate::source::Span;
+use std::path::PathBuf;
+use std::time::Instant;
+
+/// Each command's form and purpose.
+pub const COMMANDS: [(&str, &str); 12] = [
+    (":plot EXPR[, \"FILE.svg\"]", "draw a model, table or plot, and save it as SVG"),
+    (":explain EXPR", "derive a result step by step, with its numbers"),
+    (":help [NAME]", "describe a builtin, or search for one"),
+    (":vars", "list the variables"),
+    (":source NAME", "show the code of a function, or of a derivation"),
+    (":time EXPR", "run code, and say how long it took"),
+    (":history", "list the cells typed so far"),
+    (":save FILE.stat", "write a script that replays the work"),
+    (":load FILE.stat", "run a script here"),
+    (":report FILE.html", "write the work so far as a web page"),
+    (":reset", "forget every variable"),
+    (":quit", "leave (or press Ctrl-D)"),
+];
+
+pub fn names() -> [&'static str; 12] {
+    COMMANDS.map(|(form, _)| form.split(' ').next().unwrap_or(form))
+}
+
+pub fn is_quit(text: &str) -> bool {
+    [":quit", ":q", ":exit"].contains(&text.trim())
+}
+
+/// `None` if the cell is code, which `:plot` and `:explain` also are.
+pub fn run(notebook: &mut Notebook, cell: Span) -> Option<Result<Value>> {
+    let text = notebook.interp.sources.text(cell).trim_end().to_string();
+    let (word, argument) = text.trim_start().split_once(char::is_whitespace).unwrap_or((text.trim_start(), ""));
+    let argument = argument.trim();
+    if !word.starts_with(':') || [":plot", ":explain"].iter().any(|shared| word.starts_with(shared)) {
+        return None;
+    }
+    let code = Span::new(cell.source, text.len() - argument.len()..text.len());
+    let earlier_entries = notebook.transcript.borrow().entries.len();
+    let outcome = carry_out(notebook, word, argument.trim_matches(['"', '\'']), code)
+        .and_then(|blocks| notebook.interp.show(blocks));
+    if ![":time", ":load"].contains(&word) {
+        notebook.transcript.borrow_mut().entries.truncate(earlier_entries);
+    }
+    Some(outcome.map(|()| Value::Nothing))
+}
+
+fn carry_out(notebook: &mut Notebook, word: &str, argument: &str, code: Span) -> Result<Vec<Block>> {
+    let Some(index) = names().iter().position(|name| *name == word) else {
+        return Err(Error::new(format!("there is no command `{word}`")).suggest(word, "commands", &names()));
+    };
+    let (form, library) = (COMMANDS[index].0, notebook.interp.library);
+    if word != ":help" && argument.is_empty() == form.contains(' ') {
+        bail!("write this command as `{form}`");
+    }
+    let said = |text: String| Ok(vec![Block::Text(text)]);
+    match word {
+        ":help" if argument.is_empty() || argument.starts_with(':') => {
+            let commands =
+                Grid::default().left("", COMMANDS.map(|(form, _)| form)).left("", COMMANDS.map(|(_, purpose)| purpose));
+            let builtins = if argument.is_empty() { help::overview(library) } else { Vec::new() };
+            Ok([builtins, vec![Block::Heading("Commands".into()), Block::Grid(commands)]].concat())
+        }
+        ":help" => match notebook.interp.variable(argument, Scope::USER).filter(|_| library.get(argument).is_none()) {
+            Some(value) => said(help::about_value(argument, &value)),
+            None => help::page(library, argument.trim_end_matches("()")),
+        },
+        ":vars" => match notebook.interp.variables(Scope::USER) {
+            held if held.is_empty() => said("There are no variables yet.".into()),
+            held => Ok(vec![Block::Grid(
+                Grid::default()
+                    .left("", held.iter().map(|(name, _)| name))
+                    .left("", held.iter().map(|(_, value)| value.describe())),
+            )]),
+        },
+        ":source" => source(notebook, argument),
+        ":time" => {
+            let began = Instant::now();
+            notebook.run(code)?;
+            said(format!("Took {} s.", number::significant(began.elapsed().as_secs_f64(), 3)))
+        }
+        ":history" => {
+            let cell = |(text, number): (&String, usize)| format!("[{number}] {}", text.replace('\n', "\n    "));
+            Ok(vec![Block::Code(notebook.cells.iter().zip(1..).map(cell).collect::<Vec<_>>().join("\n"))])
+        }
+        ":save" => save(notebook, argument).and_then(said),
+        ":load" => {
+            let script = notebook.interp.open(&notebook.interp.path(argument))?;
+            load(notebook, script, argument).map(|()| Vec::new())
+        }
+        ":report" => {
+            let path = with_extension(notebook, argument, "html")?;
+            write::replace_with_text(&path, &report::page(&notebook.transcript.borrow().entries, "lodestat notebook"))?;
+            said(format!("Wrote {}.", path.display()))
+        }
+        ":reset" => {
+            notebook.interp.reset(notebook.seed);
+            notebook.replay.clear();
+            notebook.transcript.take();
+            said("Every variable is forgotten.".into())
+        }
+        _ => bail!("`{word}` works only in the REPL"),
+    }
+}
+
+/// A script's relative paths start at its own folder, here as on the command line.
+fn load(notebook: &mut Notebook, script: Span, written: &str) -> Result<()> {
+    let own_folder = notebook.interp.path(written).parent().map(PathBuf::from).unwrap_or_default();
+    let (outer, earlier) = (std::mem::replace(&mut notebook.interp.folder, own_folder.clone()), notebook.replay.len());
+    let outcome = notebook.run(script);
+    if own_folder != outer {
+        notebook
+            .replay
+            .insert(earlier, format!("# The next lines come from {written}, whose paths start at its own folder."));
+    }
+    notebook.interp.folder = outer;
+    outcome.map(drop)
+}
+
+fn source(notebook: &Notebook, name: &str) -> Result<Vec<Block>> {
+    match (notebook.interp.variable(name, Scope::USER), crate::builtins::derivation_source(name)) {
+        (Some(function @ Value::Function(_)), _) => crate::interp::show::blocks(&function, None, &notebook.interp),
+        (_, Some(text)) => {
+            Ok(vec![Block::Heading(format!("The derivation `{name}`")), Block::Code(text.trim_end().into())])
+        }
+        _ if notebook.interp.library.get(name).is_some() => {
+            bail!("`{name}` is built in, and written in Rust"; "`:help {name}` describes it")
+        }
+        _ => bail!("there is no function or derivation `{name}`"),
+    }
+}
+
+fn with_extension(notebook: &Notebook, written: &str, extension: &str) -> Result<PathBuf> {
+    let path = notebook.interp.path(written);
+    match path.extension() {
+        None => Ok(path.with_extension(extension)),
+        Some(given) if given.eq_ignore_ascii_case(extension) => Ok(path),
+        Some(_) => bail!("the file's name must end in .{extension}"),
+    }
+}
+
+fn save(notebook: &mut Notebook, written: &str) -> Result<String> {
+    let path = with_extension(notebook, written, "stat")?;
+    if path.exists() && !notebook.saved.contains(&path) {
+        bail!("{} already exists, and `:save` did not write it", path.display(); "choose another name, or delete that file first");
+    }
+    let seeding = (notebook.seed != 1).then(|| format!("seed({})", notebook.seed));
+    write::replace_with_text(
+        &path,
+        &seeding.iter().chain(&notebook.replay).map(|line| format!("{line}\n")).collect::<String>(),
+    )?;
+    let is_elsewhere = path.parent() != Some(&notebook.interp.folder);
+    let advice =
+        if is_elsewhere { " Its relative paths start here, so run it with `--dir` set to this folder." } else { "" };
+    let report = format!("Wrote {} to {}.{advice}", counted(notebook.replay.len(), "statement"), path.display());
+    notebook.saved.insert(path);
+    Ok(report)
+}

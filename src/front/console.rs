@@ -1,0 +1,145 @@
+//! The terminal: results to stdout; errors, notes and progress to stderr.
+
+use crate::data::write::replace_with_text;
+use crate::error::{Error, Result, bail};
+use crate::interp::Sink;
+use crate::output::terminal::Screen;
+use crate::output::{Block, diagnostic, harmless};
+use crate::plot::{Figure, preview, svg};
+use crate::source::Sources;
+use crate::stats::Progress;
+use indicatif::{ProgressBar, ProgressStyle};
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+pub struct Console {
+    /// Where the `plots` folder goes.
+    folder: PathBuf,
+    next_plot: usize,
+    /// Whether anything has been shown, and if so whether it was a mere line.
+    last_was_line: Option<bool>,
+    /// At a prompt, the prompts set the results apart.
+    is_spaced: bool,
+}
+
+pub fn uses_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+pub fn screen() -> Screen {
+    let measured = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+    Screen { width: measured.unwrap_or(100).max(20), colour: uses_colour(&io::stdout()) }
+}
+
+/// A reader that has gone, as `head` does, ends the program quietly.
+pub fn write(text: &str) -> Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        Err(cause) => bail!("cannot write the output: {cause}"),
+        Ok(()) => Ok(()),
+    }
+}
+
+/// Reports an error, and gives the exit status that goes with it.
+pub fn fail(error: &Error, sources: &Sources) -> ExitCode {
+    let _ = io::stderr().write_all(diagnostic::render(error, sources, uses_colour(&io::stderr())).as_bytes());
+    super::cli::exit_code(error)
+}
+
+impl Console {
+    pub fn new(folder: &Path) -> Console {
+        Console { folder: folder.into(), next_plot: 1, last_was_line: None, is_spaced: true }
+    }
+
+    pub fn at_prompt(folder: &Path) -> Console {
+        Console { is_spaced: false, ..Console::new(folder) }
+    }
+
+    /// Claims the next free number, so that no earlier plot is replaced.
+    fn save_plot(&mut self, figure: &Figure) -> Result<PathBuf> {
+        let folder = self.folder.join("plots");
+        let cannot = |cause| {
+            Error::new(format!("cannot write a plot in {}: {cause}", folder.display()))
+                .hint("save it elsewhere with `save(p, \"file.svg\")`")
+        };
+        std::fs::create_dir_all(&folder).map_err(cannot)?;
+        loop {
+            let path = folder.join(format!("plot-{}.svg", self.next_plot));
+            self.next_plot += 1;
+            match std::fs::File::create_new(&path) {
+                Ok(_) => return replace_with_text(&path, &svg::render(figure, figure.natural_size())).map(|()| path),
+                Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
+                Err(cause) => return Err(cannot(cause)),
+            }
+        }
+    }
+}
+
+impl Sink for Console {
+    fn show(&mut self, blocks: Vec<Block>) -> Result<()> {
+        let (screen, is_line) =
+            (screen(), matches!(blocks[..], [] | [Block::Printed(_) | Block::Values { names: None, .. }]));
+        let is_set_apart =
+            self.is_spaced && self.last_was_line.is_some_and(|last_was_line| !(last_was_line && is_line));
+        let mut parts = Vec::new();
+        for run in blocks.chunk_by(|a, b| !matches!(a, Block::Figure(..)) && !matches!(b, Block::Figure(..))) {
+            parts.push(match run {
+                [Block::Figure(figure, saved)] => {
+                    let path = saved.clone().map_or_else(|| self.save_plot(figure), Ok)?;
+                    let picture =
+                        if io::stdout().is_terminal() { preview::render(figure, screen) } else { String::new() };
+                    format!("{picture}{}\n", harmless(&path.to_string_lossy(), false))
+                }
+                _ => screen.render(run),
+            });
+        }
+        self.last_was_line = Some(is_line);
+        write(&format!("{}{}", if is_set_apart { "\n" } else { "" }, parts.join("\n")))
+    }
+
+    fn note(&mut self, note: &str) {
+        let screen = Screen { colour: uses_colour(&io::stderr()), ..screen() };
+        let _ = writeln!(
+            io::stderr(),
+            "{} {}",
+            screen.paint("33", "Note:"),
+            harmless(&crate::output::shortened(note, 1000), false)
+        );
+    }
+}
+
+/// A bar that appears once the work has taken long enough to wonder about.
+#[derive(Default)]
+struct Bar(Mutex<Option<(Instant, Option<ProgressBar>)>>);
+
+pub fn progress() -> Option<Arc<dyn Progress>> {
+    io::stderr().is_terminal().then(|| Arc::new(Bar::default()) as Arc<dyn Progress>)
+}
+
+impl Progress for Bar {
+    fn update(&self, label: &str, done: usize, total: usize) {
+        let Ok(mut state) = self.0.try_lock() else { return };
+        let (began, bar) = state.get_or_insert_with(|| (Instant::now(), None));
+        if began.elapsed() > Duration::from_millis(400) {
+            let style = || {
+                ProgressStyle::with_template("{msg} {bar:30} {percent}%  (Ctrl-C stops)")
+                    .unwrap_or_else(|_| ProgressStyle::default_bar())
+            };
+            let bar =
+                bar.get_or_insert_with(|| ProgressBar::no_length().with_style(style()).with_message(label.to_string()));
+            bar.set_length(total.max(done + 1) as u64);
+            bar.set_position(done as u64);
+        }
+    }
+
+    fn finish(&self) {
+        if let Some((_, Some(bar))) = self.0.lock().unwrap_or_else(PoisonError::into_inner).take() {
+            bar.finish_and_clear();
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! The notebook: an interpreter, the cells that it has run, and a record of what they showed.
+
+use crate::builtins::LIBRARY;
+use crate::error::{Error, Kind as Fault, Result};
+use crate::interp::{Interp, Sink, Value};
+use crate::output::{Block, diagnostic};
+use crate::source::{Origin, Span};
+use crate::stats::Context;
+use crate::syntax::{Expr, Kind};
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Beyond this much output from one statement, the record keeps only a note.
+const MOST_RECORDED: usize = 5000;
+
+#[derive(Clone)]
+pub enum Entry {
+    Prose(String),
+    Code(String),
+    Shown(Vec<Block>),
+    Note(String),
+    Error(String),
+}
+
+#[derive(Default)]
+pub struct Transcript {
+    pub entries: Vec<Entry>,
+    from_statement: usize,
+}
+
+/// Keeps what is shown for a report, and passes it on.
+struct Recorder {
+    transcript: Rc<RefCell<Transcript>>,
+    next: Box<dyn Sink>,
+}
+
+/// A sink for when only the record is wanted.
+pub struct Silence;
+
+pub struct Notebook {
+    pub interp: Interp,
+    pub seed: u64,
+    /// Everything that was typed, cell by cell.
+    pub cells: Vec<String>,
+    /// The statements that succeeded: a script that replays the work.
+    pub replay: Vec<String>,
+    /// The scripts that `:save` has written, which it may write again.
+    pub saved: HashSet<PathBuf>,
+    pub transcript: Rc<RefCell<Transcript>>,
+    is_recording: bool,
+}
+
+impl Sink for Silence {
+    fn show(&mut self, _: Vec<Block>) -> Result<()> {
+        Ok(())
+    }
+
+    fn note(&mut self, _: &str) {}
+}
+
+impl Transcript {
+    fn add_output(&mut self, entry: Entry) {
+        self.from_statement += 1;
+        if self.from_statement <= MOST_RECORDED {
+            self.entries.push(entry);
+        } else if self.from_statement == MOST_RECORDED + 1 {
+            self.entries.push(Entry::Note(format!("the output after the first {MOST_RECORDED} pieces is left out")));
+        }
+    }
+}
+
+impl Sink for Recorder {
+    fn show(&mut self, blocks: Vec<Block>) -> Result<()> {
+        self.transcript.borrow_mut().add_output(Entry::Shown(blocks.clone()));
+        self.next.show(blocks)
+    }
+
+    fn note(&mut self, note: &str) {
+        self.transcript.borrow_mut().add_output(Entry::Note(note.into()));
+        self.next.note(note);
+    }
+}
+
+/// A stretch of a script, as a reader meets it.
+pub enum Passage {
+    Prose(String),
+    /// Statements that share lines, and their text with its comments. An exercise shows no code.
+    Code(String, Vec<Expr>),
+    Unreadable(String, Error),
+}
+
+impl Notebook {
+    pub fn new(sink: Box<dyn Sink>, seed: u64) -> Notebook {
+        let interp = Interp::new(&LIBRARY, sink, Context::default().with_seed(seed));
+        Notebook {
+            interp,
+            seed,
+            cells: Vec::new(),
+            replay: Vec::new(),
+            saved: HashSet::new(),
+            transcript: Rc::default(),
+            is_recording: false,
+        }
+    }
+
+    /// Starts keeping what `:save` and a report need.
+    pub fn recording(mut self) -> Notebook {
+        let next = std::mem::replace(&mut self.interp.sink, Box::new(Silence));
+        self.interp.sink = Box::new(Recorder { transcript: self.transcript.clone(), next });
+        Notebook { is_recording: true, ..self }
+    }
+
+    pub fn record(&self, entry: Entry) {
+        let mut transcript = self.transcript.borrow_mut();
+        transcript.from_statement = 0;
+        transcript.entries.push(entry);
+    }
+
+    /// Runs a script to its end or its first error, and gives the last statement's value.
+    pub fn run(&mut self, source: Span) -> Result<Value> {
+        let statements = self.interp.parse(source)?;
+        if !self.is_recording {
+            return statements.iter().try_fold(Value::Nothing, |_, statement| self.interp.run(statement));
+        }
+        self.group(source, statements).into_iter().try_fold(Value::Nothing, |_, passage| self.run_passage(passage))
+    }
+
+    /// Runs what was typed at a prompt: code, or a command.
+    pub fn run_cell(&mut self, text: &str) -> Result<Value> {
+        self.interp.context.cancelled.store(false, Relaxed);
+        self.cells.push(text.into());
+        let source = self.interp.sources.add(&format!("cell {}", self.cells.len()), text, Origin::Typed);
+        super::commands::run(self, source).unwrap_or_else(|| self.run(source))
+    }
+
+    pub fn run_passage(&mut self, passage: Passage) -> Result<Value> {
+        let outcome = match passage {
+            Passage::Prose(text) => {
+                self.replay.extend(text.lines().map(|line| format!("## {line}").trim_end().to_string()));
+                self.record(Entry::Prose(text));
+                Ok(Value::Nothing)
+            }
+            Passage::Code(text, statements) => {
+                self.record(Entry::Code(text));
+                statements.iter().try_fold(Value::Nothing, |_, statement| {
+                    let value = self.interp.run(statement)?;
+                    self.replay.push(self.interp.sources.text(statement.span).into());
+                    Ok(value)
+                })
+            }
+            Passage::Unreadable(text, error) => {
+                self.record(Entry::Code(text));
+                Err(error)
+            }
+        };
+        outcome.inspect_err(|error| self.record(Entry::Error(diagnostic::render(error, &self.interp.sources, false))))
+    }
+
+    /// A whole script as passages. If it does not parse, each stretch between its prose is tried alone.
+    pub fn passages(&self, source: Span) -> Vec<Passage> {
+        if let Ok(statements) = self.interp.parse(source) {
+            return self.group(source, statements);
+        }
+        let (lines, mut at): (Vec<&str>, _) =
+            (self.interp.sources.text(source).split_inclusive('\n').collect(), source.start);
+        let stretch = |lines: &[&str]| {
+            let span = Span { start: at, end: at + lines.concat().len() as u32, ..source };
+            at = span.end;
+            self.interp.parse(span).map_or_else(
+                |error| vec![Passage::Unreadable(lines.concat().trim().into(), error)],
+                |statements| self.group(span, statements),
+            )
+        };
+        lines.chunk_by(|a, b| a.starts_with("##") == b.starts_with("##")).flat_map(stretch).collect()
+    }
+
+    fn group(&self, source: Span, statements: Vec<Expr>) -> Vec<Passage> {
+        let text = &self.interp.sources.of(source).text[..source.end as usize];
+        let (mut passages, mut done) = (Vec::new(), source.start as usize);
+        for statement in statements {
+            let (start, end) = (statement.span.start as usize, statement.span.end as usize);
+            let line_end = text[end..].find('\n').map_or(text.len(), |length| end + length);
+            let stretch = text.get(done..line_end).unwrap_or_default().replace('\r', "");
+            match (passages.last_mut(), &statement.kind) {
+                (Some(Passage::Prose(prose)), Kind::Prose) => {
+                    *prose += if text[done..start].matches('\n').count() > 1 { "\n\n" } else { "\n" };
+                    *prose += &text[start..end];
+                }
+                (_, Kind::Prose) => passages.push(Passage::Prose(text[start..end].into())),
+                (Some(Passage::Code(code, earlier)), _) if start < done => {
+                    *code += &stretch;
+                    earlier.push(statement);
+                }
+                _ if matches!(statement.as_call(), Some(("exercise", _))) => {
+                    passages.push(Passage::Code(String::new(), vec![statement]))
+                }
+                _ => {
+                    passages.push(Passage::Code(stretch.strip_prefix('\n').unwrap_or(&stretch).into(), vec![statement]))
+                }
+            }
+            done = line_end;
+        }
+        passages
+    }
+}
+
+/// Whether more lines could complete the code.
+pub fn is_unfinished(text: &str) -> bool {
+    let is_command = text.trim_start().starts_with(':') && !text.contains(['(', '[', '{']);
+    !is_command
+        && crate::syntax::parse(text, Span::new(0, 0..text.len())).is_err_and(|error| error.kind == Fault::Unfinished)
+}
