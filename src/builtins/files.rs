@@ -141,6 +141,10 @@ fn dataset(call: &mut Call) -> Result<Value> {
     };
     let set = datasets::ALL.iter().find(|set| set.name == name).ok_or_else(unknown)?;
     match set.content {
+        datasets::Content::Cross(archive) => {
+            crate::data::cross::from_archive(archive, &Default::default(), &mut Vec::new(), &call.interp.context)
+                .map(Value::object)
+        }
         datasets::Content::Table(text) => {
             Ok(read::parse(text, &Options::default(), &mut Vec::new(), &call.interp.context)?.into())
         }

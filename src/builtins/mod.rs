@@ -5,6 +5,7 @@ pub mod exercise;
 mod explain;
 mod files;
 mod formula;
+mod genome;
 pub mod help;
 mod json;
 mod likelihood;
@@ -32,6 +33,17 @@ const TOPICS: &[Topic] = &[
     Topic {
         title: "QTL and evidence",
         builtins: &[models::qtl::BUILTINS, models::evidence::BUILTINS, explain::BUILTINS],
+    },
+    Topic {
+        title: "Genome scans",
+        builtins: &[
+            genome::cross::BUILTINS,
+            genome::check::BUILTINS,
+            genome::scan::BUILTINS,
+            genome::peaks::BUILTINS,
+            genome::permute::BUILTINS,
+            genome::multiple::BUILTINS,
+        ],
     },
     Topic {
         title: "Likelihood",

@@ -9,6 +9,8 @@ pub struct Dataset {
 
 pub enum Content {
     Table(&'static str),
+    /// In R/qtl2's zip format.
+    Cross(&'static [u8]),
 }
 
 macro_rules! table {
@@ -53,5 +55,17 @@ pub const ALL: &[Dataset] = &[
         about: "Flowers of three iris species",
         source: "Anderson (1935) and Fisher (1936), through R's datasets package",
         content: table!("iris.csv"),
+    },
+    Dataset {
+        name: "iron",
+        about: "A cross: liver and spleen iron in 284 F2 mice",
+        source: "Grant et al. (2006), through R/qtl2's sample data; CC BY 3.0",
+        content: Content::Cross(include_bytes!("../../stdlib/data/iron.zip")),
+    },
+    Dataset {
+        name: "grav2",
+        about: "A cross: root angle over time in 162 Arabidopsis inbred lines",
+        source: "Moore et al. (2013), through R/qtl2's sample data; CC BY 3.0",
+        content: Content::Cross(include_bytes!("../../stdlib/data/grav2.zip")),
     },
 ];

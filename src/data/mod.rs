@@ -1,6 +1,7 @@
 //! Columns, matrices and tables, and the files that hold them.
 
 mod column;
+pub mod cross;
 pub mod datasets;
 mod matrix;
 mod names;

@@ -1,6 +1,7 @@
 //! Descriptive statistics. A missing value (NaN) makes the result missing.
 
 use super::linalg::kernels;
+use rayon::prelude::*;
 
 /// Pairwise, so that the rounding error grows with log n, not n.
 pub fn sum(x: &[f64]) -> f64 {
@@ -13,6 +14,15 @@ pub fn sum(x: &[f64]) -> f64 {
 
 /// A second pass removes the first one's rounding, so the mean of equal values is that value.
 pub fn mean(x: &[f64]) -> f64 {
+    const PIECE: usize = 4096;
+    if x.len() > 64 * PIECE {
+        // Both passes over a piece run in cache.
+        let means: Vec<f64> = x.par_chunks(PIECE).with_min_len(16).map(mean).collect();
+        let rough = mean(&means);
+        let excess: f64 =
+            means.iter().zip(x.chunks(PIECE)).map(|(mean, piece)| (mean - rough) * piece.len() as f64).sum();
+        return if rough.is_finite() { rough + excess / x.len() as f64 } else { rough };
+    }
     let rough = sum(x) / x.len() as f64;
     if rough.is_finite() { rough + kernels::deviations(x, rough).0 / x.len() as f64 } else { rough }
 }
@@ -42,7 +52,7 @@ pub fn present(x: &[f64]) -> Vec<f64> {
 
 pub fn sorted(x: &[f64]) -> Vec<f64> {
     let mut sorted = x.to_vec();
-    rayon::slice::ParallelSliceMut::par_sort_unstable_by(&mut sorted[..], f64::total_cmp);
+    sorted.par_sort_unstable_by(f64::total_cmp);
     sorted
 }
 

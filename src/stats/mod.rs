@@ -21,6 +21,7 @@ mod context;
 pub mod describe;
 pub mod distribution;
 pub mod evidence;
+pub mod genome;
 pub mod linalg;
 pub mod memory;
 pub mod optimise;

@@ -62,6 +62,9 @@ pub fn without_dashes(value: Value) -> Value {
 }
 
 fn qtl(call: &mut Call) -> Result<Value> {
+    if let Some(cross) = call.value("trait").downcast() {
+        return crate::builtins::genome::joint_model(call, cross).map(Value::object);
+    }
     if call.has("loci") {
         bail!("a third argument is for a cross's loci"; "name the covariates: `qtl(trait, geno, covariates = x)`");
     }

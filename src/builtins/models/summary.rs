@@ -13,12 +13,12 @@ use crate::stats::regression::family::Family;
 const MOST_COEFFICIENTS: usize = 60;
 
 pub fn p_value(p: f64) -> String {
-    if p == 0.0 { "<1e-300".into() } else { number::significant(p, 2) }
+    if p < 1e-300 { "<1e-300".into() } else { number::significant(p, 2) }
 }
 
 /// `p = 0.03`, or `p < 1e-300`.
 pub fn p_is(p: f64) -> String {
-    if p == 0.0 { "p < 1e-300".into() } else { format!("p = {}", p_value(p)) }
+    if p < 1e-300 { "p < 1e-300".into() } else { format!("p = {}", p_value(p)) }
 }
 
 pub fn percent(share: f64) -> String {

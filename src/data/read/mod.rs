@@ -6,7 +6,7 @@ pub mod cells;
 mod header;
 mod json;
 pub mod records;
-mod separator;
+pub mod separator;
 mod totals;
 mod workbook;
 

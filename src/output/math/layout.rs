@@ -72,6 +72,13 @@ impl Picture {
         Picture::beside(&[side(open), self.clone(), side(close)])
     }
 
+    /// In brackets, unless the root sign can only be read as covering all of it.
+    fn under_root(&self) -> Picture {
+        let is_product =
+            |text: &str| text.starts_with(|c: char| c.is_ascii_digit()) && text.contains(char::is_alphabetic);
+        if self.flat().is_some_and(is_product) { self.fenced(Some('('), Some(')')) } else { self.grouped() }
+    }
+
     /// In brackets, unless it is a single symbol or number.
     fn grouped(&self) -> Picture {
         let is_simple = self.flat().is_some_and(|text| !text.contains([' ', '/', '·', '×']) || is_bracketed(text));
@@ -106,7 +113,7 @@ impl Reader<'_> {
             let part = self.element();
             let opens = part.lines[part.baseline].starts_with(['(', '[', '⎛', '⎜', '⎝', ' ']);
             let is_spaced = match next {
-                Event::Content(Content::BinaryOp { .. }) => !expects_operand,
+                Event::Content(Content::BinaryOp { content, .. }) => !expects_operand && content != '/',
                 Event::Content(Content::Relation { .. }) | Event::Visual(Visual::Negation) => true,
                 _ => false,
             };
@@ -150,7 +157,9 @@ impl Reader<'_> {
             }),
             Some(Event::Begin(grouping)) => self.group(&grouping),
             Some(Event::Visual(Visual::Fraction(_))) => self.fraction(),
-            Some(Event::Visual(Visual::SquareRoot)) => Picture::beside(&[Picture::of("√"), self.element().grouped()]),
+            Some(Event::Visual(Visual::SquareRoot)) => {
+                Picture::beside(&[Picture::of("√"), self.element().under_root()])
+            }
             Some(Event::Visual(Visual::Root)) => {
                 let (body, degree) = (self.element().grouped(), self.flat_element());
                 Picture::beside(&[Picture::of(script(&degree, SUPERSCRIPTS, '^') + "√"), body])
