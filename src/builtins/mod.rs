@@ -53,6 +53,16 @@ const TOPICS: &[Topic] = &[
         title: "Regression",
         builtins: &[models::linear::BUILTINS, models::generalised::BUILTINS, models::selection::BUILTINS],
     },
+    Topic { title: "Smoothing", builtins: &[models::smoothers::BUILTINS, models::additive::BUILTINS] },
+    Topic {
+        title: "Many predictors",
+        builtins: &[
+            models::penalised::BUILTINS,
+            models::latent::BUILTINS,
+            models::components::BUILTINS,
+            models::discriminant::BUILTINS,
+        ],
+    },
     Topic {
         title: "Using a model",
         builtins: &[models::verbs::BUILTINS, models::anova::BUILTINS, models::validation::BUILTINS],

@@ -6,6 +6,7 @@ use crate::error::{Result, bail};
 use crate::stats::describe::take;
 use crate::stats::linalg::kernels;
 use crate::stats::regression::family::Family;
+use crate::stats::smooth::additive::Smoother;
 use crate::stats::smooth::bspline;
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -25,17 +26,7 @@ pub enum Transform {
     None,
     Scale,
     Basis(Box<bspline::Options>),
-    Smooth(Smooth),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Smooth {
-    /// `lo(x)`
-    Local { span: f64, degree: usize },
-    /// `s(x, df =)`
-    FixedDf { df: f64 },
-    /// `s(x)` and `s(x, k =)`
-    Penalised { knots: Option<usize> },
+    Smooth(Smoother),
 }
 
 #[derive(Clone, Debug)]
@@ -206,6 +197,16 @@ impl Frame {
             table_rows: self.table_rows,
             origin: Some(Arc::new(rows.iter().map(|&row| self.origin(row)).collect())),
         }
+    }
+
+    /// The same rows' response alone.
+    pub fn response_at(&self, rows: &[usize]) -> Frame {
+        Frame::new(rows.len(), Vec::new(), Some(self.response.with_data(self.response.data.take(rows))))
+    }
+
+    /// Whether a term's columns depend on which rows are fitted, so that each fold must build its own.
+    pub fn learns_from_rows(&self) -> bool {
+        self.variables.iter().any(|variable| !matches!(variable.transform, Transform::None))
     }
 
     /// Which row of the table this one is.

@@ -78,7 +78,7 @@ impl Recipe for Generalised {
             let rank = fit.coef.iter().filter(|coef| !coef.is_nan()).count();
             (rank, fit.deviance, family.loglik(&y, fit.deviance), fit.separated, Solution::Single(fit))
         };
-        let quality = Quality { n: frame.rows, df: df as f64, deviance, loglik, estimates_scale: false };
+        let quality = Quality::of_counts(frame, df as f64, deviance, loglik);
         Ok(Fitted::new(GeneralisedFit { encoding, solution, separated, link: Link::new(family, frame), quality }))
     }
 

@@ -19,6 +19,8 @@ pub struct Quality {
     pub loglik: f64,
     /// Whether σ is estimated, which counts as one more parameter.
     pub estimates_scale: bool,
+    /// What tests add to `df` where the data chose the smoothness.
+    pub allowance: Option<f64>,
 }
 
 impl Quality {
@@ -27,7 +29,26 @@ impl Quality {
         let (n, estimates_scale) = (frame.rows as f64, frame.sigma.is_none());
         let ln_scales: f64 = frame.row_scales().iter().flatten().map(|scale| scale.ln()).sum();
         let misfit = if estimates_scale { n * ((rss / n).ln() + 1.0) } else { rss };
-        Quality { n: frame.rows, df, deviance: rss, loglik: ln_scales - (n * TAU.ln() + misfit) / 2.0, estimates_scale }
+        Quality {
+            n: frame.rows,
+            df,
+            deviance: rss,
+            loglik: ln_scales - (n * TAU.ln() + misfit) / 2.0,
+            estimates_scale,
+            allowance: None,
+        }
+    }
+
+    /// For counts and classes, whose scale is known.
+    pub fn of_counts(frame: &Frame, df: f64, deviance: f64, loglik: f64) -> Quality {
+        Quality { n: frame.rows, df, deviance, loglik, estimates_scale: false, allowance: None }
+    }
+
+    /// The degrees of freedom of the test against a smaller model. A term that the data smoothed counts for at least one.
+    pub fn df_over(&self, small: &Quality) -> f64 {
+        let for_tests = |quality: &Quality| quality.df + quality.allowance.unwrap_or(0.0);
+        let difference = for_tests(self) - for_tests(small);
+        if self.allowance.is_some() { difference.max(1.0) } else { difference }
     }
 
     pub fn df_resid(&self) -> f64 {
@@ -91,13 +112,13 @@ impl Test {
     }
 
     pub fn nested(small: Quality, large: Quality) -> Result<Test> {
-        if large.df - small.df < 1e-9 {
+        if large.df_over(&small) < 1e-9 {
             return Err(not_nested());
         }
         if large.dispersion().is_nan() || large.dispersion() == 0.0 {
             bail!("the larger model is a perfect fit, which leaves no noise to test against");
         }
-        Ok(Test::new(small, large, large, large.df - small.df))
+        Ok(Test::new(small, large, large, large.df_over(&small)))
     }
 }
 
@@ -180,7 +201,7 @@ pub fn test_terms(
             if list.len() == terms.list.len() { full } else { score(&terms.with_list(list.clone()), &context.part())? };
         list.retain(|other| other != term);
         let small = score(&terms.with_list(list), &context.part())?;
-        Ok((term.label(frame), Test::new(small, large, full, large.df - small.df)))
+        Ok((term.label(frame), Test::new(small, large, full, large.df_over(&small))))
     };
     terms.list.par_iter().map(test).collect::<Vec<_>>().into_iter().collect()
 }

@@ -3,13 +3,18 @@
 //! A recipe can be fitted to any rows of a frame. Selection and tuning are recipes that wrap others,
 //! so cross-validation, written once, repeats them inside each fold.
 
+pub mod additive;
 pub mod design;
+pub mod discriminant;
 pub mod folds;
 pub mod frame;
 pub mod generalised;
 pub mod inference;
+pub mod latent;
 pub mod linear;
+pub mod penalised;
 pub mod selection;
+pub mod smoothers;
 pub mod terms;
 pub mod tuning;
 

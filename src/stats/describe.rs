@@ -50,6 +50,12 @@ pub fn present(x: &[f64]) -> Vec<f64> {
     x.iter().copied().filter(|x| !x.is_nan()).collect()
 }
 
+/// An integer that sorts as the number does, and compares faster.
+pub fn sort_key(x: f64) -> u64 {
+    let bits = x.to_bits();
+    bits ^ (((bits as i64) >> 63) as u64 | 1 << 63)
+}
+
 pub fn sorted(x: &[f64]) -> Vec<f64> {
     let mut sorted = x.to_vec();
     sorted.par_sort_unstable_by(f64::total_cmp);

@@ -3,7 +3,8 @@
 use super::resolve::Resolver;
 use crate::error::{Error, Result, bail};
 use crate::interp::{FromValue, Numbers, Value};
-use crate::model::frame::{Smooth, Transform};
+use crate::model::frame::Transform;
+use crate::stats::smooth::additive::Smoother;
 use crate::stats::smooth::bspline;
 use crate::syntax::Expr;
 
@@ -70,15 +71,15 @@ pub fn read<'e>(expr: &'e Expr, resolver: &mut Resolver) -> Result<(&'e Expr, Tr
     let transform = match (function, option::<f64>(options, "df")?, option::<usize>(options, "k")?) {
         ("scale", ..) => Transform::Scale,
         ("bs", ..) => Transform::Basis(basis_options(options)?.into()),
-        ("lo", ..) => Transform::Smooth(Smooth::Local {
+        ("lo", ..) => Transform::Smooth(Smoother::Local {
             span: option(options, "span")?.unwrap_or(0.5),
             degree: option(options, "degree")?.unwrap_or(1),
         }),
         (_, Some(_), Some(_)) => {
             bail!("give `s` either `df`, which fixes the smoothness, or `k`, which lets the data choose it")
         }
-        (_, Some(df), None) => Transform::Smooth(Smooth::FixedDf { df }),
-        (_, None, knots) => Transform::Smooth(Smooth::Penalised { knots }),
+        (_, Some(df), None) => Transform::Smooth(Smoother::FixedDf { df }),
+        (_, None, knots) => Transform::Smooth(Smoother::Penalised { knots }),
     };
     Ok((&first.value, transform))
 }

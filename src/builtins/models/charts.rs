@@ -7,9 +7,9 @@ use crate::error::{Result, bail};
 use crate::interp::{Call, Value};
 use crate::model::tuning::Tuning;
 use crate::plot::{Colour, Layer, Panel, colour, parts};
-use crate::stats::describe;
 use crate::stats::distribution::Distribution;
 use crate::stats::regression::family::Family;
+use crate::stats::{describe, linalg};
 
 const GRID: usize = 200;
 
@@ -96,6 +96,41 @@ pub fn observed_against_predicted(name: &str, observed: &[f64], predicted: &[f64
     Panel::new(format!("predicted {name}"), format!("observed {name}"))
         .with(diagonal)
         .with(Layer::points(predicted.to_vec(), observed.to_vec()))
+}
+
+/// The rows on the first two components, or along the only one, coloured by group.
+pub fn scores(scores: &linalg::Matrix, labels: &[String], groups: Option<&Factor>) -> Panel {
+    let (numbers, columns): (Vec<f64>, _) =
+        ((1..=scores.nrows()).map(|row| row as f64).collect(), linalg::columns(scores));
+    let (x, y, panel) = match (&columns[..], labels) {
+        ([x, y, ..], [xlabel, ylabel, ..]) => (*x, *y, Panel::new(xlabel, ylabel)),
+        ([y, ..], [label, ..]) => (&numbers[..], *y, Panel::new("row", label)),
+        _ => return Panel::default(),
+    };
+    let Some(groups) = groups else { return panel.with(Layer::points(x.to_vec(), y.to_vec())) };
+    panel.with_all(groups.levels.iter().enumerate().map(|(level, name)| {
+        let rows: Vec<usize> = (0..x.len()).filter(|&row| groups.codes[row] == Some(level as u32)).collect();
+        Layer::points(describe::take(x, &rows), describe::take(y, &rows)).labelled(name).coloured(Colour::nth(level))
+    }))
+}
+
+/// A value for each predictor in each column: named points if they are few, else curves, as suits a spectrum.
+pub fn along_predictors(values: &Matrix, ylabel: &str) -> Panel {
+    let places: Vec<f64> = (1..=values.rows).map(|place| place as f64).collect();
+    let panel = Panel::new("predictor", ylabel).with(Layer::hline(0.0));
+    let names = values.rownames.as_ref().filter(|names| names.len() <= 12);
+    let layers =
+        values.columns().into_iter().zip(values.colnames_or("").to_vec()).enumerate().map(|(j, (column, name))| {
+            let (x, y) = (places.clone(), column.to_vec());
+            let layer =
+                if values.rows <= 40 { Layer::points(x, y) } else { Layer::line(x, y) }.coloured(Colour::nth(j));
+            if values.cols > 1 { layer.labelled(name) } else { layer }
+        });
+    match names {
+        Some(names) => panel.over_groups(names),
+        None => panel,
+    }
+    .with_all(layers)
 }
 
 /// λ goes on a log scale.

@@ -1,15 +1,21 @@
 //! A fitted model as a value. What all models share is here; each method adds a `View`.
 
+pub mod additive;
 pub mod anova;
 pub mod charts;
+pub mod components;
+pub mod discriminant;
 mod estimates;
 pub mod evidence;
 pub mod generalised;
+pub mod latent;
 pub mod linear;
 pub mod options;
+pub mod penalised;
 pub mod predictions;
 pub mod qtl;
 pub mod selection;
+pub mod smoothers;
 pub mod summary;
 pub mod validation;
 pub mod verbs;
@@ -174,17 +180,17 @@ impl Model {
         }
     }
 
-    pub fn estimates(&self) -> Option<Estimates> {
-        let ((names, coef), covariance) = (self.any_fit().coefficients()?, self.any_fit().covariance()?);
+    /// The names, once for each of `count` classes or responses.
+    pub fn stacked_names(&self, names: &Names, count: usize) -> Names {
         let by_outcome =
             |outcome: &crate::data::Text| names.iter().map(|name| format!("{outcome}: {name}")).collect::<Vec<_>>();
-        let names = if coef.ncols() == 1 {
-            names.clone()
-        } else {
-            self.outcome_names(coef.ncols()).iter().flat_map(by_outcome).collect()
-        };
+        if count == 1 { names.clone() } else { self.outcome_names(count).iter().flat_map(by_outcome).collect() }
+    }
+
+    pub fn estimates(&self) -> Option<Estimates> {
+        let ((names, coef), covariance) = (self.any_fit().coefficients()?, self.any_fit().covariance()?);
         Some(Estimates {
-            names,
+            names: self.stacked_names(names, coef.ncols()),
             coef: coef.as_slice().to_vec(),
             covariance,
             reference: self.any_fit().quality()?.reference(),

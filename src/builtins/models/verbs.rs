@@ -1,5 +1,6 @@
 //! `predict` and `confint`.
 
+use super::components::Components;
 use super::predictions::{as_classes, response_value};
 use super::{Estimates, Model};
 use crate::builtins::formula::NewRows;
@@ -50,6 +51,9 @@ fn predict(call: &mut Call) -> Result<Value> {
     )?;
     if let Some(curve) = call.value("m").downcast::<Curve>() {
         return curve.predict(call, wanted);
+    }
+    if let Some(components) = call.value("m").downcast::<Components>() {
+        return components.predict(call);
     }
     let model = Model::argument(call, "m")?;
     let (fit, used) = (model.any_fit(), model.any_fit().terms().variables());

@@ -35,7 +35,7 @@ pub fn determinant(a: View) -> f64 {
 }
 
 /// The sign that makes a vector's largest entry positive, so that a direction has one spelling.
-fn orientation(vector: &[f64]) -> f64 {
+pub fn orientation(vector: &[f64]) -> f64 {
     let largest = crate::stats::describe::argmax(vector.iter().map(|x| (x.abs() * 1e9).round()));
     largest.map_or(1.0, |i| vector[i].signum())
 }
@@ -96,6 +96,11 @@ impl Cholesky {
     /// The upper triangle R with RᵀR = a.
     pub fn upper(&self) -> Matrix {
         owned(self.0.L().transpose())
+    }
+
+    /// Each row of that triangle, from the diagonal on.
+    pub fn upper_rows(&self) -> Vec<Vec<f64>> {
+        self.0.L().col_iter().enumerate().map(|(i, column)| column.iter().skip(i).copied().collect()).collect()
     }
 
     pub fn ln_determinant(&self) -> f64 {

@@ -63,6 +63,14 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     inline_dot(a, b)
 }
 
+/// One column against several, while it is in cache.
+#[multiversion(targets = "simd")]
+pub fn dots(x: &[f64], others: &[Vec<f64>], out: &mut [f64]) {
+    for (out, other) in out.iter_mut().zip(others) {
+        *out = inline_dot(x, other);
+    }
+}
+
 /// y += factor · x
 #[multiversion(targets = "simd")]
 pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {

@@ -1,0 +1,176 @@
+//! The additive model: linear terms and factors, beside smooth terms.
+
+use super::frame::Transform;
+use super::generalised::Link;
+use super::inference::Test;
+use super::{Adjustable, Encoding, Fit, Fitted, Frame, Quality, Recipe, Term, Terms, one_column};
+use crate::data::Names;
+use crate::error::{Error, Result, bail};
+use crate::stats::Context;
+use crate::stats::linalg::Matrix;
+use crate::stats::regression::family::Family;
+use crate::stats::smooth::additive::{self, Additive, Rows};
+use rayon::prelude::*;
+use std::sync::Arc;
+
+pub struct Gam {
+    pub terms: Terms,
+    pub family: Family,
+}
+
+pub struct GamFit {
+    terms: Terms,
+    /// Of the terms that are not smooth.
+    pub encoding: Encoding,
+    pub smooth: Vec<Term>,
+    pub model: Additive,
+    link: Link,
+    quality: Quality,
+}
+
+fn with_rows<T>(
+    encoding: &Encoding,
+    smooth: &[Term],
+    frame: &Frame,
+    work: impl FnOnce(&Rows) -> Result<T>,
+) -> Result<T> {
+    let variables = smooth
+        .iter()
+        .map(|term| frame.variables[term.parts[0].variable].single().map(|x| &x[..]))
+        .collect::<Result<Vec<&[f64]>>>()?;
+    work(&Rows { linear: &encoding.design(frame)?.columns(), smooth: &variables })
+}
+
+impl Recipe for Gam {
+    fn fit(&self, frame: &Frame, context: &Context) -> Result<Fitted> {
+        let (smooth, plain): (Vec<Term>, Vec<Term>) =
+            self.terms.list.iter().cloned().partition(|term| term.is_smooth(frame));
+        if !self.terms.intercept || self.family == Family::Multinomial {
+            bail!("a gam has an intercept, and a gaussian, binomial or poisson response"; "for more than two classes, use `glm` with `bs(x)` terms");
+        }
+        let smoother = |term: &Term| match (&term.parts[..], &frame.variables[term.parts[0].variable].transform) {
+            ([_], Transform::Smooth(smoother)) => Ok(*smoother),
+            _ => {
+                bail!("`{}` puts a smooth term in an interaction, which is not additive", term.label(frame); "for a curve in each group, write `group * bs(x, df = 5)`")
+            }
+        };
+        let (smoothers, y) =
+            (smooth.iter().map(smoother).collect::<Result<Vec<_>>>()?, frame.response_for(self.family)?);
+        let encoding = Encoding::learn(frame, &self.terms.with_list(plain))?;
+        let blame = |(term, error): (Option<usize>, crate::stats::Error)| {
+            term.into_iter().fold(Error::from(error), |error, term| error.within(smooth[term].label(frame)))
+        };
+        let model = with_rows(&encoding, &smooth, frame, |rows| {
+            additive::fit(rows, &smoothers, &y, self.family, context).map_err(blame)
+        })?;
+        let quality = match self.family {
+            Family::Gaussian => Quality::gaussian(frame, model.df(), model.deviance),
+            family => Quality::of_counts(frame, model.df(), model.deviance, family.loglik(&y, model.deviance)),
+        };
+        let allowance =
+            model.term_dfs.iter().filter_map(|(df, for_tests)| Some((*for_tests)? - df)).reduce(|a, b| a + b);
+        Ok(Fitted::new(GamFit {
+            terms: self.terms.clone(),
+            encoding,
+            smooth,
+            model,
+            link: Link::new(self.family, frame),
+            quality: Quality { allowance, ..quality },
+        }))
+    }
+
+    fn adjustable(&self) -> Option<&dyn Adjustable> {
+        Some(self)
+    }
+}
+
+impl Adjustable for Gam {
+    fn terms(&self) -> &Terms {
+        &self.terms
+    }
+
+    fn with_terms(&self, terms: Terms) -> Arc<dyn Recipe> {
+        Arc::new(Gam { terms, family: self.family })
+    }
+}
+
+impl GamFit {
+    pub fn with_rows<T>(&self, frame: &Frame, work: impl FnOnce(&Rows) -> crate::stats::Result<T>) -> Result<T> {
+        with_rows(&self.encoding, &self.smooth, frame, |rows| Ok(work(rows)?))
+    }
+}
+
+impl Fit for GamFit {
+    fn terms(&self) -> &Terms {
+        &self.terms
+    }
+
+    fn family(&self) -> Family {
+        self.link.family
+    }
+
+    fn predict(&self, frame: &Frame, context: &Context) -> Result<Matrix> {
+        Ok(self.link.predict(one_column(self.with_rows(frame, |rows| self.model.predict(rows, false, context))?.0)))
+    }
+
+    fn fitted(&self) -> Option<&[f64]> {
+        (self.family() == Family::Gaussian).then_some(&self.model.eta)
+    }
+
+    fn prediction_errors(&self, frame: &Frame, context: &Context) -> Result<Vec<f64>> {
+        let ((eta, variances), family) =
+            (self.with_rows(frame, |rows| self.model.predict(rows, true, context))?, self.family());
+        Ok(eta
+            .iter()
+            .zip(variances)
+            .map(|(&eta, variance)| family.variance(family.mean(eta)) * (variance * self.quality.dispersion()).sqrt())
+            .collect())
+    }
+
+    fn quality(&self) -> Option<Quality> {
+        Some(self.quality)
+    }
+
+    fn coefficients(&self) -> Option<(&Names, Matrix)> {
+        Some((&self.encoding.names, one_column(self.model.linear_coefficients().0)))
+    }
+
+    fn has_covariance(&self) -> bool {
+        true
+    }
+
+    fn covariance(&self) -> Option<Matrix> {
+        Some(self.model.linear_coefficients().1 * self.quality.dispersion())
+    }
+
+    fn nonlinearity(&self, frame: &Frame, context: &Context) -> Result<Option<Vec<Option<Test>>>> {
+        let test = |term: &Term| {
+            let Some(index) = self.smooth.iter().position(|smooth| smooth == term) else { return Ok(None) };
+            let list = self
+                .terms
+                .list
+                .iter()
+                .map(|other| if other == term { term.straightened() } else { other.clone() })
+                .collect();
+            let straight = Gam { terms: self.terms.with_list(list), family: self.family() }
+                .fit(frame, &context.part())?
+                .fit
+                .require_quality()?;
+            let (df, for_tests) = self.model.term_dfs[index];
+            Ok(Some(Test::new(
+                straight,
+                self.quality,
+                self.quality,
+                for_tests.map_or(df - 1.0, |df| (df - 1.0).max(1.0)),
+            )))
+        };
+        self.terms.list.par_iter().map(test).collect::<Result<_>>().map(Some)
+    }
+
+    fn smoother(&self, frame: &Frame, context: &Context) -> Result<Matrix> {
+        if self.family() != Family::Gaussian {
+            bail!("only a Gaussian gam is a linear smoother");
+        }
+        self.with_rows(frame, |rows| self.model.smoother(rows, context))
+    }
+}

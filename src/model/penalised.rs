@@ -1,0 +1,186 @@
+//! The lasso, the elastic net and ridge.
+
+use super::folds::{Plan, loss};
+use super::generalised::{Link, linear_predictors};
+use super::tuning::{Score, Tunable};
+use super::{Encoding, Fit, Frame, Terms};
+use crate::data::Names;
+use crate::error::{Result, bail};
+use crate::stats::learn::lasso::{self, Response, Solution};
+use crate::stats::learn::{Scaling, Standardised};
+use crate::stats::linalg::Matrix;
+use crate::stats::regression::family::Family;
+use crate::stats::{Context, describe};
+use rayon::prelude::*;
+use std::sync::Arc;
+
+pub struct Penalised {
+    pub terms: Terms,
+    pub family: Family,
+    pub alpha: f64,
+}
+
+pub struct PenalisedFit {
+    pub encoding: Encoding,
+    pub alpha: f64,
+    /// In the order that they were given, with a solution for each.
+    pub lambdas: Vec<f64>,
+    pub path: Vec<Solution>,
+    pub chosen: usize,
+    /// What standardises each predictor.
+    pub factors: Vec<f64>,
+    link: Link,
+}
+
+impl Penalised {
+    fn response(&self, frame: &Frame) -> Result<Response> {
+        if self.family != Family::Multinomial {
+            return Ok(Response::new(&frame.response_for(self.family)?, self.family, 1));
+        }
+        let (classes, levels) = frame.classes()?;
+        Ok(Response::new(&classes.iter().map(|&class| class as f64).collect::<Vec<f64>>(), self.family, levels.len()))
+    }
+
+    /// The loss at each λ on the `held_out` rows of the columns, from a path on the `training` rows.
+    fn losses(
+        &self,
+        columns: &[&[f64]],
+        (training, held_out): (&[usize], &[usize]),
+        frame: &Frame,
+        lambdas: &[f64],
+        context: &Context,
+    ) -> Result<Vec<f64>> {
+        let (x, outcome) =
+            (Standardised::new(columns, Some(training), Scaling::Population), frame.response_at(held_out));
+        let path = lasso::path(&x, &self.response(&frame.response_at(training))?, lambdas, self.alpha, context)?;
+        Ok(path
+            .iter()
+            .map(|solution| {
+                loss(self.family, &outcome, &Link::new(self.family, frame).predict(solution.predict(columns, held_out)))
+            })
+            .collect())
+    }
+}
+
+impl Tunable for Penalised {
+    fn setting(&self) -> &'static str {
+        "lambda"
+    }
+
+    fn larger_is_simpler(&self) -> bool {
+        true
+    }
+
+    fn candidates(&self, frame: &Frame, _: &Context) -> Result<Vec<f64>> {
+        let (design, response) = (Encoding::learn_centred(frame, &self.terms)?.design(frame)?, self.response(frame)?);
+        if self.alpha == 0.0 {
+            // No component of p standardised predictors has a variance above p.
+            return Ok(describe::geomspace(
+                100.0 * design.predictors().len() as f64 * response.variance(),
+                1e-3 * response.variance(),
+                50,
+            ));
+        }
+        let top =
+            response.strongest_pull(&Standardised::new(&design.predictors(), None, Scaling::Population)) / self.alpha;
+        if top == 0.0 {
+            bail!("no predictor varies with `{}` at all, so there is no lambda to choose", frame.response.name; "is the response, or every predictor, constant?");
+        }
+        Ok(describe::geomspace(top * (1.0 + 1e-9), top / 100.0, 100))
+    }
+
+    /// A decade at a time: two for the lasso, which takes it to 10⁻⁴ of the start, and four for ridge.
+    fn widened(&self, _: &Frame, tried: &[f64]) -> Vec<f64> {
+        let (last, (first, each, decades)) =
+            (tried[tried.len() - 1], if self.alpha == 0.0 { (50, 6, 4) } else { (100, 25, 2) });
+        if tried.len() >= first + each * decades {
+            Vec::new()
+        } else {
+            describe::geomspace(last, last / 10.0, each + 1)[1..].to_vec()
+        }
+    }
+
+    fn fit_at(&self, frame: &Frame, lambda: f64, candidates: &[f64], context: &Context) -> Result<Arc<dyn Fit>> {
+        let encoding = Encoding::learn_centred(frame, &self.terms)?;
+        let (design, falling): (_, Vec<f64>) =
+            (encoding.design(frame)?, describe::distinct(candidates).into_iter().rev().collect());
+        let columns = design.predictors();
+        let x = Standardised::new(&columns, None, Scaling::Population);
+        let solutions = lasso::path(&x, &self.response(frame)?, &falling, self.alpha, context)?;
+        let path = candidates
+            .iter()
+            .map(|lambda| solutions[falling.partition_point(|other| other > lambda)].clone())
+            .collect();
+        let chosen = candidates.iter().position(|candidate| *candidate == lambda).unwrap_or(0);
+        Ok(Arc::new(PenalisedFit {
+            encoding,
+            alpha: self.alpha,
+            lambdas: candidates.to_vec(),
+            path,
+            chosen,
+            factors: x.factors,
+            link: Link::new(self.family, frame),
+        }))
+    }
+
+    /// Each fold fits one path. The folds share the columns, unless a term learns from the rows.
+    fn assess(&self, frame: &Frame, lambdas: &[f64], plan: &Plan, context: &Context) -> Result<Vec<Score>> {
+        let (folds, shared) =
+            (plan.split(frame, context)?, Encoding::learn_centred(frame, &self.terms)?.design(frame)?);
+        let progress = context.task("cross-validating", folds.held_out.len());
+        let fold = |fold: usize| {
+            progress.tick()?;
+            let training = folds.training(fold);
+            let own = frame
+                .learns_from_rows()
+                .then(|| Encoding::learn(&frame.take(&training), &self.terms)?.design(frame))
+                .transpose()?;
+            let losses = self.losses(
+                &own.as_ref().unwrap_or(&shared).predictors(),
+                (&training, &folds.held_out[fold]),
+                frame,
+                lambdas,
+                &context.part(),
+            );
+            losses.map_err(|error| error.within(format!("in fold {}", fold + 1)))
+        };
+        let losses: Vec<Result<Vec<f64>>> =
+            (0..folds.held_out.len()).into_par_iter().with_max_len(1).map(fold).collect();
+        Ok(Score::from_folds(&losses.into_iter().collect::<Result<Vec<_>>>()?, &folds))
+    }
+}
+
+impl PenalisedFit {
+    pub fn coefficients_at(&self, index: usize) -> Matrix {
+        self.path[index].coefficients(self.factors.len())
+    }
+
+    /// The predictors with a coefficient that is not zero, in order.
+    pub fn kept(&self, index: usize) -> Vec<usize> {
+        self.path[index]
+            .entries
+            .iter()
+            .map(|entry| entry.0)
+            .collect::<std::collections::BTreeSet<usize>>()
+            .into_iter()
+            .collect()
+    }
+}
+
+impl Fit for PenalisedFit {
+    fn terms(&self) -> &Terms {
+        &self.encoding.terms
+    }
+
+    fn family(&self) -> Family {
+        self.link.family
+    }
+
+    fn predict(&self, frame: &Frame, _: &Context) -> Result<Matrix> {
+        Ok(self.link.predict(linear_predictors(&self.encoding, frame, &self.coefficients_at(self.chosen))?))
+    }
+
+    fn coefficients(&self) -> Option<(&Names, Matrix)> {
+        Some((&self.encoding.names, self.coefficients_at(self.chosen)))
+    }
+}

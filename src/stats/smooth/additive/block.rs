@@ -1,0 +1,157 @@
+//! The linear columns and splines of an additive model, which are solved together as one penalised regression.
+
+use super::bands::Bands;
+use super::reml;
+use crate::stats::linalg::{self, Cholesky, Matrix};
+use crate::stats::smooth::natural::{diagonalise, penalty_for};
+use crate::stats::{Context, Result};
+use std::ops::Range;
+
+pub struct Block {
+    /// From these coefficients to the raw ones. Each spline is in the basis where its roughness is diagonal.
+    pub change: Matrix,
+    pub roughness: Vec<f64>,
+    pub spans: Vec<Range<usize>>,
+    pub lambdas: Vec<f64>,
+    /// The splines that REML tunes, and the others with their degrees of freedom.
+    pub free: Vec<usize>,
+    fixed: Vec<(usize, f64)>,
+    /// The straight lines that earlier columns already give. They are held at zero.
+    redundant: Vec<usize>,
+    pub gram: Matrix,
+    pub factor: Cholesky,
+}
+
+impl Block {
+    /// `dfs` gives each spline's degrees of freedom, unless REML is to choose them.
+    pub fn new(bands: &Bands, raw_gram: &Matrix, dfs: &[Option<f64>]) -> Result<Block> {
+        let linear = bands.linear.ncols();
+        let width = linear + bands.splines.iter().map(|(spline, _)| spline.knots.len() - 1).sum::<usize>();
+        let (mut change, mut roughness, mut spans, mut lambdas) =
+            (Matrix::zeros(bands.width(), width), vec![0.0; linear], Vec::new(), Vec::new());
+        change.view_mut((0, 0), (linear, linear)).fill_with_identity();
+        for (j, (spline, _)) in bands.splines.iter().enumerate() {
+            let own = raw_gram.view_range(bands.span(j), bands.span(j));
+            let (basis, root) = spline.constrained(own.column_sum().as_slice())?;
+            let (rotation, diagonal) = diagonalise(&linalg::cross(&basis, &linalg::product(own, &basis)), &root)?;
+            spans.push(roughness.len()..roughness.len() + diagonal.len());
+            change.view_range_mut(bands.span(j), spans[j].clone()).copy_from(&linalg::product(&basis, &rotation));
+            lambdas.push(penalty_for(&diagonal, dfs[j].unwrap_or(1.0 + 0.4 * (diagonal.len() - 1) as f64)));
+            roughness.extend(diagonal);
+        }
+        let gram = linalg::cross(&change, &linalg::product(raw_gram, &change));
+        let (mut unpenalised, mut redundant): (Vec<usize>, _) = ((0..linear).collect(), Vec::new());
+        for line in spans.iter().map(|span| span.start) {
+            let known = Cholesky::of(&gram.select_rows(&unpenalised).select_columns(&unpenalised))?;
+            let shared: Vec<f64> = unpenalised.iter().map(|&other| gram[(other, line)]).collect();
+            if linalg::kernels::dot(&known.solve(&shared), &shared) > (1.0 - 1e-9) * gram[(line, line)] {
+                redundant.push(line)
+            } else {
+                unpenalised.push(line)
+            }
+        }
+        redundant.iter().for_each(|&line| change.column_mut(line).fill(0.0));
+        let (free, fixed) = (
+            (0..dfs.len()).filter(|&j| dfs[j].is_none()).collect(),
+            dfs.iter().enumerate().filter_map(|(j, df)| Some((j, (*df)?))).collect(),
+        );
+        let mut block = Block {
+            change,
+            roughness,
+            spans,
+            lambdas,
+            free,
+            fixed,
+            redundant,
+            gram,
+            factor: Cholesky::of(&Matrix::identity(1, 1))?,
+        };
+        block.take_gram(raw_gram)?;
+        Ok(block)
+    }
+
+    pub fn penalties(&self) -> Vec<f64> {
+        reml::penalties(&self.roughness, &self.spans, &self.lambdas)
+    }
+
+    fn take_gram(&mut self, raw_gram: &Matrix) -> Result<()> {
+        self.gram = linalg::cross(&self.change, &linalg::product(raw_gram, &self.change));
+        self.redundant.iter().for_each(|&line| self.gram[(line, line)] = 1.0);
+        reml::factor(&self.gram, &self.penalties()).map(|factor| self.factor = factor)
+    }
+
+    /// Takes the cross-product under new weights, and keeps each fixed spline at its degrees of freedom.
+    pub fn reweigh(&mut self, raw_gram: &Matrix) -> Result<()> {
+        self.take_gram(raw_gram)?;
+        for &(j, df) in &self.fixed {
+            let (span, with_intercept) = (self.spans[j].clone(), self.gram.view_range(self.spans[j].clone(), 0..1));
+            let centred = self.gram.view_range(span.clone(), span.clone())
+                - with_intercept * with_intercept.transpose() / self.gram[0];
+            let root = Matrix::from_fn(span.len() - 1, span.len(), |i, k| {
+                if k == i + 1 { self.roughness[span.start + k].sqrt() } else { 0.0 }
+            });
+            self.lambdas[j] = penalty_for(&diagonalise(&centred, &root)?.1, df);
+        }
+        self.take_gram(raw_gram)
+    }
+
+    pub fn unpenalised(&self) -> usize {
+        self.roughness.iter().filter(|roughness| **roughness == 0.0).count() - self.redundant.len()
+    }
+
+    pub fn projected(&self, raw: &[f64]) -> Vec<f64> {
+        linalg::columns(&self.change).into_iter().map(|column| linalg::kernels::dot(column, raw)).collect()
+    }
+
+    pub fn raw(&self, coef: &[f64]) -> Vec<f64> {
+        linalg::combine(self.change.nrows(), &linalg::columns(&self.change), coef)
+    }
+
+    /// Chooses the free splines' smoothness. Gives how far they moved, in degrees of freedom.
+    pub fn tune(
+        &mut self,
+        projected: &[f64],
+        squares: f64,
+        residual_df: Option<f64>,
+        tilt: &[f64],
+        context: &Context,
+    ) -> Result<f64> {
+        if self.free.is_empty() {
+            return Ok(0.0);
+        }
+        let (before, Block { gram, roughness, spans, free, .. }) = (self.penalties(), &*self);
+        let mut lambdas = self.lambdas.clone();
+        reml::Problem { gram, projected, squares, roughness, spans, free, residual_df, tilt }
+            .optimise(&mut lambdas, context)?;
+        self.lambdas = lambdas;
+        self.factor = reml::factor(&self.gram, &self.penalties())?;
+        let kept = |i: usize, penalty: f64| self.gram[(i, i)] / (self.gram[(i, i)] + penalty);
+        Ok(before
+            .iter()
+            .zip(self.penalties())
+            .enumerate()
+            .map(|(i, (before, now))| (kept(i, *before) - kept(i, now)).abs())
+            .sum())
+    }
+
+    /// The covariance of the raw coefficients, over σ².
+    pub fn raw_covariance(&self) -> Matrix {
+        linalg::product(&linalg::product(&self.change, &self.factor.inverse()), linalg::Operand::from(&self.change).t())
+    }
+
+    /// For each spline, its degrees of freedom; and for one that REML tuned, tr(2F − F²), where F = H⁻¹G.
+    pub fn degrees_of_freedom(&self) -> Vec<(f64, Option<f64>)> {
+        let influence = linalg::product(&self.factor.inverse(), &self.gram);
+        let of_spline = |(j, span): (usize, &Range<usize>)| {
+            let (own, lost) =
+                (influence.view_range(span.clone(), span.clone()), f64::from(self.redundant.contains(&span.start)));
+            match self.fixed.iter().find(|(other, _)| *other == j) {
+                Some((_, df)) => (df - lost, None),
+                None => {
+                    (own.trace() - lost, Some(2.0 * own.trace() - own.component_mul(&own.transpose()).sum() - lost))
+                }
+            }
+        };
+        self.spans.iter().enumerate().map(of_spline).collect()
+    }
+}
