@@ -21,7 +21,9 @@ macro_rules! lessons {
 }
 
 /// In the order of the course.
-const LESSONS: &[(&str, &str)] = lessons! {};
+const LESSONS: &[(&str, &str)] = lessons! {
+    "likelihood" "least_squares" "qtl" "genome" "selection"
+};
 
 const HOW_TO_LEARN: &str = "Press Enter for the next step, or type any code to try it. `:quit` leaves.";
 const HOW_TO_ANSWER: &str =
