@@ -22,7 +22,7 @@ macro_rules! lessons {
 
 /// In the order of the course.
 const LESSONS: &[(&str, &str)] = lessons! {
-    "likelihood" "least_squares" "qtl" "genome" "selection"
+    "likelihood" "least_squares" "qtl" "genome" "selection" "penalties" "pls" "lda" "loess" "splines" "additive"
 };
 
 const HOW_TO_LEARN: &str = "Press Enter for the next step, or type any code to try it. `:quit` leaves.";
