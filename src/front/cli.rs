@@ -54,7 +54,7 @@ enum Command {
         #[arg(value_name = "FILE.stat", value_hint = ValueHint::FilePath)]
         script: PathBuf,
         /// The page to write [default: the script's name, with .html]
-        #[arg(short, long, value_name = "OUT.html")]
+        #[arg(short, long, value_name = "OUT.html", value_hint = ValueHint::FilePath)]
         output: Option<PathBuf>,
     },
     /// List the lessons, or step through one
@@ -138,15 +138,26 @@ fn dispatch(Cli { script, eval, options, command }: Cli) -> Result<ExitCode> {
         Some(Command::Learn { lesson }) => learn::run(&options, lesson.as_deref()),
         #[cfg(feature = "jupyter")]
         Some(Command::Jupyter(command)) => super::jupyter::run(&options, command),
-        Some(Command::Completions { shell }) => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "lodestat", &mut script);
-            console::write(&String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
-        }
+        Some(Command::Completions { shell }) => console::write(&completions(shell)).map(|()| ExitCode::SUCCESS),
         Some(Command::Reference) => console::write(&manual::reference()?).map(|()| ExitCode::SUCCESS),
         None if script.is_none() && eval.is_none() && std::io::stdin().is_terminal() => repl::run(&options),
         None => run_script(&options, script.as_deref().filter(|path| *path != Path::new("-")), eval),
     }
+}
+
+/// The script's path is left to the shell's own file completion: zsh would take every command for it.
+fn completions(shell: clap_complete::Shell) -> String {
+    let (whole, mut script) = (Cli::command(), Vec::new());
+    let lessons = clap::builder::PossibleValuesParser::new(learn::names());
+    let mut offered = clap::Command::new("lodestat")
+        .version(env!("CARGO_PKG_VERSION"))
+        .disable_help_subcommand(true)
+        .args(whole.get_arguments().filter(|argument| !argument.is_positional()))
+        .subcommands(whole.get_subcommands().filter(|command| !command.is_hide_set()))
+        .mut_subcommand("learn", |command| command.mut_arg("lesson", |lesson| lesson.value_parser(lessons)));
+    clap_complete::generate(shell, &mut offered, "lodestat", &mut script);
+    let zsh_commands = "_describe -t commands 'lodestat commands' commands \"$@\"";
+    String::from_utf8_lossy(&script).replace(zsh_commands, &format!("{zsh_commands}\n    _files"))
 }
 
 fn piped_input() -> Result<String> {

@@ -1,6 +1,6 @@
 //! The colon commands that only a prompt has.
 
-use super::notebook::Notebook;
+use super::notebook::{Notebook, is_unfinished};
 use super::report;
 use crate::builtins::help;
 use crate::data::{number, write};
@@ -8,6 +8,7 @@ use crate::error::{Error, Result, bail, counted};
 use crate::interp::{Scope, Value};
 use crate::output::{Block, Grid};
 use crate::source::Span;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -35,15 +36,39 @@ pub fn is_quit(text: &str) -> bool {
     [":quit", ":q", ":exit"].contains(&text.trim())
 }
 
-/// `None` if the cell is code, which `:plot` and `:explain` also are.
+/// `:plot` and `:explain` are part of the language, and so count as code.
+fn is_command(text: &str) -> bool {
+    let text = text.trim_start();
+    text.starts_with(':') && ![":plot", ":explain"].iter().any(|shared| text.starts_with(shared))
+}
+
+/// Cuts a cell into its commands and the code between them. Nothing is cut inside an open bracket.
+pub fn stretches(cell: &str) -> Vec<Range<usize>> {
+    let (mut found, mut start, mut end) = (Vec::new(), 0, 0);
+    for line in cell.split_inclusive('\n') {
+        let pending = &cell[start..end];
+        if pending.trim().is_empty() {
+            start = end;
+        } else if (is_command(line) || is_command(pending)) && !is_unfinished(pending) {
+            found.push(start..end);
+            start = end;
+        }
+        end += line.len();
+    }
+    found.extend(Some(start..end).filter(|rest| !cell[rest.clone()].trim().is_empty()));
+    found
+}
+
+/// `None` if the cell is code.
 pub fn run(notebook: &mut Notebook, cell: Span) -> Option<Result<Value>> {
     let text = notebook.interp.sources.text(cell).trim_end().to_string();
     let (word, argument) = text.trim_start().split_once(char::is_whitespace).unwrap_or((text.trim_start(), ""));
     let argument = argument.trim();
-    if !word.starts_with(':') || [":plot", ":explain"].iter().any(|shared| word.starts_with(shared)) {
+    if !is_command(word) {
         return None;
     }
-    let code = Span::new(cell.source, text.len() - argument.len()..text.len());
+    let end = cell.start as usize + text.len();
+    let code = Span::new(cell.source, end - argument.len()..end);
     let earlier_entries = notebook.transcript.borrow().entries.len();
     let outcome = carry_out(notebook, word, argument.trim_matches(['"', '\'']), code)
         .and_then(|blocks| notebook.interp.show(blocks));
@@ -64,8 +89,10 @@ fn carry_out(notebook: &mut Notebook, word: &str, argument: &str, code: Span) ->
     let said = |text: String| Ok(vec![Block::Text(text)]);
     match word {
         ":help" if argument.is_empty() || argument.starts_with(':') => {
+            let is_known = names().contains(&argument);
+            let listed = || COMMANDS.iter().filter(|(form, _)| !is_known || form.starts_with(argument));
             let commands =
-                Grid::default().left("", COMMANDS.map(|(form, _)| form)).left("", COMMANDS.map(|(_, purpose)| purpose));
+                Grid::default().left("", listed().map(|(form, _)| form)).left("", listed().map(|(_, purpose)| purpose));
             let builtins = if argument.is_empty() { help::overview(library) } else { Vec::new() };
             Ok([builtins, vec![Block::Heading("Commands".into()), Block::Grid(commands)]].concat())
         }
@@ -93,7 +120,10 @@ fn carry_out(notebook: &mut Notebook, word: &str, argument: &str, code: Span) ->
         }
         ":save" => save(notebook, argument).and_then(said),
         ":load" => {
-            let script = notebook.interp.open(&notebook.interp.path(argument))?;
+            // `:save work` adds the extension, so `:load work` does too.
+            let path = notebook.interp.path(argument);
+            let is_bare = path.extension().is_none() && !path.is_file();
+            let script = notebook.interp.open(&if is_bare { path.with_extension("stat") } else { path })?;
             load(notebook, script, argument).map(|()| Vec::new())
         }
         ":report" => {

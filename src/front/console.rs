@@ -1,7 +1,7 @@
 //! The terminal: results to stdout; errors, notes and progress to stderr.
 
 use crate::data::write::replace_with_text;
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Kind, Result, bail};
 use crate::interp::Sink;
 use crate::output::terminal::Screen;
 use crate::output::{Block, diagnostic, harmless};
@@ -47,7 +47,14 @@ pub fn write(text: &str) -> Result<()> {
 
 /// Reports an error, and gives the exit status that goes with it.
 pub fn fail(error: &Error, sources: &Sources) -> ExitCode {
-    let _ = io::stderr().write_all(diagnostic::render(error, sources, uses_colour(&io::stderr())).as_bytes());
+    let drawn = diagnostic::render(error, sources, uses_colour(&io::stderr()));
+    let fitted = match terminal_size::terminal_size_of(io::stderr()) {
+        // This writes over the terminal's own `^C`.
+        Some(_) if error.kind == Kind::Cancelled => format!("\r{drawn}"),
+        Some((width, _)) => diagnostic::wrapped(&drawn, usize::from(width.0).max(40)),
+        None => drawn,
+    };
+    let _ = io::stderr().write_all(fitted.as_bytes());
     super::cli::exit_code(error)
 }
 

@@ -29,17 +29,17 @@ const HOW_TO_LEARN: &str = "Press Enter for the next step, or type any code to t
 const HOW_TO_ANSWER: &str =
     "Type your answer, or code that gives it. `:hint`, `:solution` and `:skip` are there if you want them.";
 
+pub fn names() -> Vec<&'static str> {
+    LESSONS.iter().map(|(name, _)| *name).collect()
+}
+
 /// A built-in lesson by its number or name, unless a file has that name; otherwise the file.
 pub fn open(notebook: &mut Notebook, wanted: &str) -> Result<Span> {
     let found = LESSONS.iter().zip(1..).find(|((name, _), number)| *name == wanted || number.to_string() == wanted);
     match found.filter(|_| !Path::new(wanted).is_file()) {
         Some(((name, text), _)) => Ok(notebook.interp.sources.add(name, text, Origin::Typed)),
         None if wanted.contains(['.', '/']) || Path::new(wanted).exists() => notebook.interp.open(Path::new(wanted)),
-        None => Err(Error::new(format!("there is no lesson or file `{wanted}`")).suggest(
-            wanted,
-            "lessons",
-            &LESSONS.iter().map(|(name, _)| name).collect::<Vec<_>>(),
-        )),
+        None => Err(Error::new(format!("there is no lesson or file `{wanted}`")).suggest(wanted, "lessons", &names())),
     }
 }
 

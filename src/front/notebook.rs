@@ -128,12 +128,15 @@ impl Notebook {
         self.group(source, statements).into_iter().try_fold(Value::Nothing, |_, passage| self.run_passage(passage))
     }
 
-    /// Runs what was typed at a prompt: code, or a command.
+    /// Runs what was typed at a prompt: code, and commands on lines of their own.
     pub fn run_cell(&mut self, text: &str) -> Result<Value> {
         self.interp.context.cancelled.store(false, Relaxed);
         self.cells.push(text.into());
         let source = self.interp.sources.add(&format!("cell {}", self.cells.len()), text, Origin::Typed);
-        super::commands::run(self, source).unwrap_or_else(|| self.run(source))
+        super::commands::stretches(text).into_iter().try_fold(Value::Nothing, |_, range| {
+            let stretch = Span::new(source.source, range);
+            super::commands::run(self, stretch).unwrap_or_else(|| self.run(stretch))
+        })
     }
 
     pub fn run_passage(&mut self, passage: Passage) -> Result<Value> {

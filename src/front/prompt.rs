@@ -82,6 +82,10 @@ impl Completer for Assistant {
     type Candidate = String;
 
     fn complete(&self, line: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<String>)> {
+        // At the start of a continued line, Tab indents.
+        if line[..cursor].trim_end_matches(' ').ends_with('\n') {
+            return Ok((cursor, vec!["  ".into()]));
+        }
         Ok(complete::complete(&self.0.borrow().interp, &line[..cursor]))
     }
 }
@@ -100,6 +104,10 @@ impl Hinter for Assistant {
     type Hint = Signature;
 
     fn hint(&self, line: &str, cursor: usize, _: &Context) -> Option<Signature> {
+        // rustyline has no second prompt, so this is the only sign that the cell has not run.
+        if cursor == line.len() && line.ends_with('\n') && is_unfinished(line) {
+            return Some(Signature(shortened("  # go on, or Ctrl-C to drop it", console::screen().width - 1)));
+        }
         let signature = complete::signature(&self.0.borrow().interp, complete::enclosing_call(&line[..cursor])?)?;
         let used = unicode_width::UnicodeWidthStr::width(line.rsplit('\n').next()?) + 12;
         let room = console::screen()

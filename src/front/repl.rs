@@ -12,7 +12,7 @@ use std::rc::Rc;
 const WELCOME: &str = concat!(
     "lodestat ",
     env!("CARGO_PKG_VERSION"),
-    ". :help lists everything, Tab completes, Ctrl-D leaves. To begin, try\n",
+    ". :help lists everything, Tab completes, Ctrl-D leaves. Try\n",
     "  d = dataset(\"song\"); m = qtl(d.freq, d.geno); evidence(m)\n\n"
 );
 

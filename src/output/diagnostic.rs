@@ -8,6 +8,24 @@ use ariadne::{Color, Config, IndexType, Label, Report, ReportKind};
 /// Lines longer than this are named, not quoted.
 const LONGEST_LINE: usize = 400;
 
+/// Breaks the message and hints of a rendered error between words. Quoted code stays over its markers.
+pub fn wrapped(drawn: &str, width: usize) -> String {
+    let fitted = |(i, line): (usize, &str)| {
+        let plain = super::terminal::without_colour(line);
+        let indent = match plain.split_once("Help") {
+            _ if i == 0 => " ".repeat("Error: ".len()),
+            Some((margin, _)) if margin.trim_matches([' ', '│']).is_empty() => format!("{margin}      "),
+            _ => return format!("{line}\n"),
+        };
+        let options = textwrap::Options::new(width)
+            .subsequent_indent(&indent)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        textwrap::fill(line, options.break_words(false)) + "\n"
+    };
+    drawn.lines().enumerate().map(fitted).collect()
+}
+
 pub fn render(error: &Error, sources: &Sources, colour: bool) -> String {
     if error.kind == Kind::Cancelled {
         return "Cancelled.\n".into();

@@ -7,6 +7,9 @@ use pulldown_cmark::{Event, Tag, TagEnd};
 
 pub const STYLE: &str = include_str!("style.css");
 
+/// A figure of more bytes than this is not worth holding twice.
+const LARGEST_REDRAWN: usize = 400_000;
+
 pub fn escaped(text: &str) -> String {
     harmless(text, true).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
@@ -37,7 +40,7 @@ fn block(block: &Block) -> String {
         Block::Formula(sides) => {
             // Each side is an element of its own, so that a narrow screen can break between them.
             let side = |(i, tex): (usize, &String)| {
-                formula(&format!("\\displaystyle {}{tex}", if i > 0 { "{} = " } else { "" }), false)
+                format!("<span>{}</span>", breakable(&format!("{}{tex}", if i > 0 { "= " } else { "" })))
             };
             format!("<div class=\"formula\">{}</div>", sides.iter().enumerate().map(side).collect::<String>())
         }
@@ -53,8 +56,29 @@ fn block(block: &Block) -> String {
             format!("<pre class=\"printed\">[{}{more}]</pre>", escaped(&cells.join(", ")))
         }
         Block::Grid(table) => grid(table),
-        Block::Figure(figure, _) => format!("<figure>{}</figure>", plot::svg::render(figure, figure.natural_size())),
+        Block::Figure(figure, _) => self::figure(figure),
     }
+}
+
+/// Scaled down to a phone, a figure's words are too small to read, so it is drawn again in one narrow column.
+fn figure(figure: &plot::Figure) -> String {
+    let wide = plot::svg::render(figure, figure.natural_size());
+    if wide.len() > LARGEST_REDRAWN {
+        return format!("<figure>{wide}</figure>");
+    }
+    let column = plot::Figure { columns: Some(1), ..figure.clone() };
+    let narrow = plot::svg::render(&column, (380, 300 * figure.panels.len().max(1) as u32));
+    format!("<figure><div class=\"wide\">{wide}</div><div class=\"narrow\">{narrow}</div></figure>")
+}
+
+/// A displayed formula as a row of pieces, which wraps on a narrow page.
+fn breakable(tex: &str) -> String {
+    // The empty group gives a leading sign its usual spacing.
+    let typeset = |piece: &&str| {
+        let follows = piece.starts_with(['=', '+']) || piece.starts_with("\\times") || piece.starts_with("\\approx");
+        math::mathml(&format!("{}{piece}", if follows { "{} " } else { "" }), true)
+    };
+    math::pieces(tex).iter().map(typeset).collect::<Option<String>>().unwrap_or_else(|| formula(tex, true))
 }
 
 fn code(text: &str) -> String {
@@ -107,7 +131,7 @@ fn prose(text: &str) -> String {
         Event::Html(raw) | Event::InlineHtml(raw) => Event::Text(raw),
         Event::InlineMath(tex) => Event::InlineHtml(formula(&tex, false).into()),
         Event::DisplayMath(tex) => {
-            Event::InlineHtml(format!("<span class=\"display\">{}</span>", formula(&tex, true)).into())
+            Event::InlineHtml(format!("<span class=\"display\">{}</span>", breakable(&tex)).into())
         }
         Event::Start(Tag::Link { link_type, dest_url, title, id } | Tag::Image { link_type, dest_url, title, id }) => {
             link(link_type, dest_url, title, id)

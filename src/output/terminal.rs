@@ -209,7 +209,7 @@ impl Screen {
     }
 }
 
-fn without_colour(text: &str) -> String {
+pub(super) fn without_colour(text: &str) -> String {
     let mut parts = text.split('\x1b');
     parts
         .next()

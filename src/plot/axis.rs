@@ -42,6 +42,30 @@ impl Range {
         if value.abs() < LARGEST { (value - self.low) / (self.high - self.low) } else { f64::NAN }
     }
 
+    /// The ticks, less those between whole numbers if the panel holds only counts along this axis.
+    pub fn ticks_for(self, panel: &Panel, is_vertical: bool, most: usize) -> Vec<(f64, String)> {
+        let axis = if is_vertical { &panel.y } else { &panel.x };
+        let is_whole = |value: &f64| !value.is_finite() || value.fract() == 0.0;
+        let side = usize::from(is_vertical);
+        let holds_counts = |layer: &super::Layer| match &layer.mark {
+            Mark::Points { x, y } | Mark::Line { x, y } | Mark::Band { x, low: y, .. } => {
+                [x, y][side].iter().all(is_whole)
+            }
+            Mark::Segments(pieces) | Mark::Boxes(pieces) => {
+                pieces.iter().all(|piece| is_whole(&piece[side]) && is_whole(&piece[side + 2]))
+            }
+            _ => true,
+        };
+        let ticks = self.ticks(axis, most);
+        let is_fine =
+            axis.ticks.is_none() && ticks.iter().any(|(_, label)| label.contains('.') && !label.contains('e'));
+        if !is_fine || self.high - self.low < 2.0 || !panel.layers.iter().all(holds_counts) {
+            return ticks;
+        }
+        let whole = ticks.into_iter().filter(|(_, label)| label.ends_with(".0"));
+        whole.map(|(at, label)| (at, label.trim_end_matches(".0").into())).collect()
+    }
+
     /// At most `most` round values, with their labels.
     pub fn round_ticks(self, most: usize) -> Vec<(f64, String)> {
         // plotters finds its ticks near unit scale, where its tolerances hold.
@@ -59,7 +83,7 @@ impl Range {
         found.iter().map(|tick| (tick + origin) * unit).map(|x| (x, label(x).replace('-', "−"))).collect()
     }
 
-    pub fn ticks(self, axis: &Axis, most: usize) -> Vec<(f64, String)> {
+    fn ticks(self, axis: &Axis, most: usize) -> Vec<(f64, String)> {
         let named = |ticks: &Vec<(f64, String)>| {
             let inside = ticks.iter().filter(|(at, _)| (self.low..=self.high).contains(at));
             inside

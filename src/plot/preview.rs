@@ -72,7 +72,7 @@ pub fn render(figure: &Figure, screen: Screen) -> String {
 
 fn draw_panel(panel: &Panel, rows: usize, screen: Screen) -> String {
     let (x, y) = axis::ranges(panel);
-    let y_ticks = y.ticks(&panel.y, rows / 2);
+    let y_ticks = y.ticks_for(panel, true, rows / 2 + 1);
     let margin = y_ticks.iter().map(|(_, label)| label.width()).max().unwrap_or(0);
     let columns = screen.width.min(if panel.is_wide { 120 } else { 80 }).saturating_sub(margin + 3).max(10);
     let mut cells = vec![(0, colour::BLACK); rows * columns];
@@ -100,7 +100,7 @@ fn draw_panel(panel: &Panel, rows: usize, screen: Screen) -> String {
         ));
     }
     let (mut baseline, mut labels) = (vec!['─'; columns], String::new());
-    for (at, label) in x.ticks(&panel.x, columns / 9) {
+    for (at, label) in x.ticks_for(panel, false, columns / 9) {
         let column = (x.share(at) * (2 * columns - 1) as f64).round() as usize / 2;
         let start = (margin + 2 + column).saturating_sub(label.width() / 2);
         if (labels.is_empty() || start > labels.width()) && start + label.width() <= screen.width {

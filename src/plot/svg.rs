@@ -15,6 +15,9 @@ const ZOOM: f64 = 10.0;
 const TICK_SIZE: f64 = 12.0;
 const LABEL_SIZE: f64 = 13.5;
 const TITLE_SIZE: f64 = 14.5;
+/// A narrower panel has its legend above it, if that takes few rows.
+const NARROW: f64 = 500.0;
+const LEGEND_ROW: f64 = 18.0;
 const MOST_LEGEND_ENTRIES: usize = 14;
 
 /// A part of the figure, measured in visible pixels.
@@ -105,15 +108,17 @@ fn draw_panel(sheet: &Sheet, panel: &Panel) {
     let (width, height, (x, y)) = (f64::from(width) / ZOOM, f64::from(height) / ZOOM, axis::ranges(panel));
     let widest =
         |ticks: &[(f64, String)]| ticks.iter().map(|(_, label)| text_width(label, TICK_SIZE)).fold(0.0, f64::max);
-    let (y_ticks, legend) = (y.ticks(&panel.y, (height / 45.0) as usize), Legend::of(panel));
+    let (y_ticks, legend) = (y.ticks_for(panel, true, (height / 45.0) as usize), Legend::of(panel));
     let left = if panel.y.label.is_empty() { 16.0 } else { 36.0 }
         + widest(&y_ticks).max(if panel.is_wide { 28.0 } else { 0.0 });
-    let right = (width - 16.0 - legend.width()).max(left + 20.0);
-    let x_ticks = x.ticks(&panel.x, ((right - left) / 52.0) as usize);
+    let above = legend.in_rows(width - left).filter(|_| width < NARROW);
+    let right = (width - 16.0 - if above.is_some() { 0.0 } else { legend.width() }).max(left + 20.0);
+    let x_ticks = x.ticks_for(panel, false, ((right - left) / 52.0) as usize);
     let turned = panel.x.ticks.is_some()
         && widest(&x_ticks) > 30.0
         && (widest(&x_ticks) + 4.0) * x_ticks.len() as f64 > right - left;
-    let top = if panel.title.is_empty() { 14.0 } else { 36.0 };
+    let below_title = if panel.title.is_empty() { 14.0 } else { 36.0 };
+    let top = below_title + above.as_ref().and_then(|places| places.last()).map_or(0.0, |(_, down)| down + LEGEND_ROW);
     let bottom =
         (height - if panel.x.label.is_empty() { 18.0 } else { 38.0 } - if turned { widest(&x_ticks) } else { 12.0 })
             .max(top + 20.0);
@@ -176,10 +181,17 @@ fn draw_panel(sheet: &Sheet, panel: &Panel) {
         HPos::Center,
         Look::Upright,
     );
-    legend.draw(sheet, right + 14.0, top, bottom);
+    match above {
+        Some(places) => {
+            for (entry, (along, down)) in legend.entries.iter().zip(places) {
+                draw_entry(sheet, entry, left + along, below_title + down + 2.0);
+            }
+        }
+        None => legend.draw(sheet, right + 14.0, top, bottom),
+    }
 }
 
-/// It stands to the right of the panel, where it cannot cover the data.
+/// It stands beside or above the panel, where it cannot cover the data.
 struct Legend<'a> {
     entries: Vec<(String, &'a Mark, Colour)>,
     left_out: usize,
@@ -205,26 +217,24 @@ impl<'a> Legend<'a> {
         entries.chain(self.ramp.map(|_| 62.0)).fold(0.0, f64::max)
     }
 
-    fn draw(&self, sheet: &Sheet, left: f64, mut top: f64, bottom: f64) {
-        for (label, mark, colour) in &self.entries {
-            let middle = top + 8.0;
-            match mark {
-                Mark::Points { .. } => drop(sheet.0.draw(&Circle::new(
-                    zoomed((left + 8.0, middle)),
-                    (3.5 * ZOOM) as i32,
-                    rgb(*colour).filled(),
-                ))),
-                Mark::Band { .. } => {
-                    sheet.fill((left, middle - 5.0), (left + 16.0, middle + 5.0), rgb(*colour).mix(0.2))
-                }
-                Mark::Boxes(_) => sheet.fill((left, middle - 5.0), (left + 16.0, middle + 5.0), rgb(*colour).mix(0.6)),
-                Mark::Rule { .. } => [0.0, 10.0]
-                    .into_iter()
-                    .for_each(|dash| sheet.stroke(&[(left + dash, middle), (left + dash + 6.0, middle)], *colour, 1.2)),
-                _ => sheet.stroke(&[(left, middle), (left + 16.0, middle)], *colour, 2.0),
+    /// Each entry's offset when they are set in rows; `None` if that takes more than three.
+    fn in_rows(&self, room: f64) -> Option<Vec<(f64, f64)>> {
+        let (mut places, mut along, mut down) = (Vec::new(), 0.0, 0.0);
+        for (label, ..) in &self.entries {
+            let width = 28.0 + text_width(label, TICK_SIZE);
+            if along > 0.0 && along + width > room {
+                (along, down) = (0.0, down + LEGEND_ROW);
             }
-            sheet.write(label, (left + 22.0, middle), TICK_SIZE, HPos::Left, Look::Plain);
-            top += 18.0;
+            places.push((along, down));
+            along += width;
+        }
+        (down <= 2.0 * LEGEND_ROW && self.ramp.is_none() && self.left_out == 0).then_some(places)
+    }
+
+    fn draw(&self, sheet: &Sheet, left: f64, mut top: f64, bottom: f64) {
+        for entry in &self.entries {
+            draw_entry(sheet, entry, left, top + 8.0);
+            top += LEGEND_ROW;
         }
         if self.left_out > 0 {
             sheet.write(&format!("+ {} more", self.left_out), (left, top + 8.0), TICK_SIZE, HPos::Left, Look::Plain);
@@ -253,4 +263,19 @@ impl<'a> Legend<'a> {
             );
         }
     }
+}
+
+fn draw_entry(sheet: &Sheet, (label, mark, colour): &(String, &Mark, Colour), left: f64, middle: f64) {
+    match mark {
+        Mark::Points { .. } => {
+            drop(sheet.0.draw(&Circle::new(zoomed((left + 8.0, middle)), (3.5 * ZOOM) as i32, rgb(*colour).filled())))
+        }
+        Mark::Band { .. } => sheet.fill((left, middle - 5.0), (left + 16.0, middle + 5.0), rgb(*colour).mix(0.2)),
+        Mark::Boxes(_) => sheet.fill((left, middle - 5.0), (left + 16.0, middle + 5.0), rgb(*colour).mix(0.6)),
+        Mark::Rule { .. } => [0.0, 10.0]
+            .into_iter()
+            .for_each(|dash| sheet.stroke(&[(left + dash, middle), (left + dash + 6.0, middle)], *colour, 1.2)),
+        _ => sheet.stroke(&[(left, middle), (left + 16.0, middle)], *colour, 2.0),
+    }
+    sheet.write(label, (left + 22.0, middle), TICK_SIZE, HPos::Left, Look::Plain);
 }

@@ -12,7 +12,7 @@ use crate::output::{Block, diagnostic, harmless, html};
 use crate::plot::svg;
 use jupyter_protocol::JupyterMessage;
 use serde_json::{Value as Json, json};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use tokio::sync::mpsc::Sender;
 
@@ -23,6 +23,8 @@ const PLAIN: Screen = Screen { width: 100, colour: false };
 struct Outbox {
     sender: Sender<Outgoing>,
     request: Rc<RefCell<Option<JupyterMessage>>>,
+    /// The client asked for no output from this request.
+    is_silent: Rc<Cell<bool>>,
 }
 
 pub struct Kernel {
@@ -48,7 +50,9 @@ impl Outbox {
     }
 
     fn broadcast(&self, kind: &str, content: Json) {
-        self.send(Outgoing::Broadcast, kind, content);
+        if kind == "status" || !self.is_silent.get() {
+            self.send(Outgoing::Broadcast, kind, content);
+        }
     }
 }
 
@@ -84,7 +88,7 @@ impl Sink for Outbox {
 
 impl Kernel {
     pub fn new(options: &Options, sender: Sender<Outgoing>) -> Kernel {
-        let outbox = Outbox { sender, request: Rc::default() };
+        let outbox = Outbox { sender, request: Rc::default(), is_silent: Rc::default() };
         let mut notebook = options.notebook(None, |_| Box::new(outbox.clone())).recording();
         notebook.interp.context.progress = None;
         Kernel { notebook, outbox }
@@ -109,7 +113,8 @@ impl Kernel {
             .char_indices()
             .nth(content["cursor_pos"].as_u64().unwrap_or(0) as usize)
             .map_or(code.len(), |(at, _)| at);
-        let mut outcome = Ok(());
+        let (mut outcome, counted) = (Ok(()), self.notebook.cells.len());
+        self.outbox.is_silent.set(content["silent"] == true);
         self.answer(request, |kernel| {
             Some(match request.header.msg_type.as_str() {
                 "execute_request" => kernel.execute(code).unwrap_or_else(|(error, reply)| {
@@ -132,6 +137,9 @@ impl Kernel {
                 _ => return None,
             })
         });
+        if content["silent"] == true || content["store_history"] == false {
+            self.notebook.cells.truncate(counted);
+        }
         outcome
     }
 

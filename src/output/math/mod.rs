@@ -4,6 +4,7 @@ pub mod layout;
 pub mod tex;
 
 use pulldown_latex::config::DisplayMode;
+use pulldown_latex::event::Content;
 use pulldown_latex::{Event, Parser, RenderConfig, Storage};
 
 /// The TeX's events, or `None` if it is not valid or has macros of its own, which could expand without end.
@@ -24,7 +25,40 @@ fn events<'a>(tex: &'a str, storage: &'a Storage) -> Option<Vec<Event<'a>>> {
 pub fn mathml(tex: &str, is_display: bool) -> Option<String> {
     let (storage, mut markup) = (Storage::new(), String::new());
     let display_mode = if is_display { DisplayMode::Block } else { DisplayMode::Inline };
-    let events = events(tex, &storage)?.into_iter().map(Ok::<_, std::fmt::Error>);
+    let events = events(tex, &storage)?;
+    // pulldown-latex writes an operator's name as it is, so markup there would reach the page.
+    if events.iter().any(|event| matches!(event, Event::Content(Content::Function(name)) if name.contains(['<', '&'])))
+    {
+        return None;
+    }
+    let events = events.into_iter().map(Ok::<_, std::fmt::Error>);
     pulldown_latex::push_mathml(&mut markup, events, RenderConfig { display_mode, ..RenderConfig::default() }).ok()?;
-    Some(markup)
+    // Nor does it escape lone signs, or let a bar stretch over several letters.
+    let mends = [("><</", ">&lt;</"), (">&</", ">&amp;</"), ("<mi>‾</mi>", "<mo stretchy=\"true\">‾</mo>")];
+    Some(mends.iter().fold(markup, |markup, (from, to)| markup.replace(from, to)))
+}
+
+/// Cuts TeX before each outermost `=`, `+`, `\times` and `\qquad`, where a line may break. Browsers never break one.
+pub fn pieces(tex: &str) -> Vec<&str> {
+    let (mut cuts, mut depth, mut is_escaped) = (vec![0], 0i32, false);
+    for (at, c) in tex.char_indices() {
+        if std::mem::take(&mut is_escaped) {
+            continue;
+        }
+        is_escaped = c == '\\';
+        let rest = &tex[at + c.len_utf8()..];
+        let word = &rest[..rest.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(rest.len())];
+        match (c, word) {
+            ('{' | '(' | '[', _) | ('\\', "left" | "begin") => depth += 1,
+            ('}' | ')' | ']', _) | ('\\', "right" | "end") => depth -= 1,
+            // These hold for the rest of the formula.
+            ('\\', "color" | "over" | "choose" | "bf" | "rm") if depth == 0 => return vec![tex],
+            ('\\', "times") if rest.starts_with("times 10^") => {}
+            ('=' | '+', _) | ('\\', "times" | "approx") if depth == 0 && tex[..at].ends_with(' ') => cuts.push(at),
+            ('\\', "qquad") if depth == 0 => cuts.push(at + "\\qquad".len()),
+            _ => {}
+        }
+    }
+    cuts.push(tex.len());
+    cuts.windows(2).map(|ends| &tex[ends[0]..ends[1]]).filter(|piece| !piece.trim().is_empty()).collect()
 }
