@@ -136,6 +136,11 @@ impl Class {
                     self.attempt(&exercise.code);
                     break;
                 }
+                (":hint" | ":solution", None) => say(Block::Prose(format!("No exercise is open. {HOW_TO_LEARN}")))?,
+                (":help", _) => {
+                    self.attempt(":help");
+                    say(Block::Prose(if exercise.is_some() { HOW_TO_ANSWER } else { HOW_TO_LEARN }.into()))?
+                }
                 (code, None) => drop(self.attempt(code)),
                 (code, Some(exercise)) => match exercise.accepts(&self.attempt(code)) {
                     Some(true) => {

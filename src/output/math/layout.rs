@@ -261,19 +261,46 @@ pub fn one_line(tex: &str) -> String {
     picture(tex, false).lines.concat().trim().into()
 }
 
+/// One row if it fits. Otherwise it breaks between its terms, and the later rows are indented.
+fn broken(tex: &str, width: usize, indent: usize) -> Vec<Picture> {
+    let (whole, pieces) = (picture(tex, true), super::pieces(tex));
+    let storage = Storage::new();
+    let is_valid = |piece: &&str| super::events(piece, &storage).is_some();
+    if whole.width() <= width || pieces.len() < 2 || !pieces.iter().all(is_valid) {
+        return vec![whole];
+    }
+    let (mut rows, mut used) = (vec![picture(pieces[0], true)], 0);
+    for piece in &pieces[1..] {
+        // Alone, a leading sign would be set as if it had no left side.
+        let signed = [("+", " + "), ("\\times", " × ")].into_iter().find(|(sign, _)| piece.starts_with(sign));
+        let (skipped, sign) = signed.unwrap_or(("", " "));
+        let part = Picture::beside(&[Picture::of(sign), picture(&piece[skipped.len()..], true)]);
+        let last = rows.last_mut().expect("there is always a row");
+        if last.width() - used + part.width() <= width {
+            *last = Picture::beside(&[last.clone(), part]);
+        } else {
+            rows.push(Picture::beside(&[Picture::of(" ".repeat(indent)), part]));
+            used = indent.saturating_sub(2);
+        }
+    }
+    rows
+}
+
 /// The sides joined by `=`: on one line if they fit, else one under another.
 pub fn equation(sides: &[String], width: usize) -> Vec<String> {
     let Some((first, rest)) = sides.split_first() else { return Vec::new() };
-    let mut rows = vec![picture(first, true)];
+    let mut rows = broken(first, width, 2);
     let indent = if rows[0].width() > width / 4 { 2 } else { rows[0].width() };
     for (i, tex) in rest.iter().enumerate() {
-        let side = Picture::beside(&[Picture::of(" = "), picture(tex, true)]);
+        let mut parts = broken(tex, width.saturating_sub(indent + 3), indent + 4).into_iter();
+        let side = Picture::beside(&[Picture::of(" = "), parts.next().expect("there is always a part")]);
         let last = rows.last_mut().expect("there is always a row");
         if last.width() + side.width() <= width || (i == 0 && last.width() == indent) {
             *last = Picture::beside(&[last.clone(), side]);
         } else {
             rows.push(Picture::beside(&[Picture::of(" ".repeat(indent)), side]));
         }
+        rows.extend(parts);
     }
     let lines = |(i, row): (usize, &Picture)| {
         if row.width() > width {
