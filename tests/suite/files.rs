@@ -1,0 +1,224 @@
+//! Files as people save them, broken files, and saving.
+
+use crate::harness::{Folder, check_all};
+use std::io::Write;
+
+const CLEAN: &str = "fly,freq,wing\nA,171.5,2\nB,,3\nC,-180.25,5\n";
+const AS_JSON: &str = r#"{"fly":["A","B","C"],"freq":[171.5,null,-180.25],"wing":[2,3,5]}"#;
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// The least that is a workbook, around one sheet's rows.
+pub fn workbook(rows: &[u8]) -> Vec<u8> {
+    let kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+    let link = |kind, target| {
+        format!(r#"<Relationships><Relationship Id="rId1" Type="{kinds}/{kind}" Target="{target}"/></Relationships>"#)
+    };
+    let sheets = r#"<sheets><sheet name="Flies" sheetId="1" r:id="rId1"/></sheets>"#;
+    let parts = [
+        ("_rels/.rels", link("officeDocument", "xl/workbook.xml").into_bytes()),
+        ("xl/workbook.xml", format!(r#"<workbook xmlns:r="{kinds}">{sheets}</workbook>"#).into_bytes()),
+        ("xl/_rels/workbook.xml.rels", link("worksheet", "worksheets/sheet1.xml").into_bytes()),
+        ("xl/worksheets/sheet1.xml", [b"<worksheet><sheetData>", rows, b"</sheetData></worksheet>"].concat()),
+    ];
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, contents) in parts {
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(&contents).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+pub fn sheet_rows() -> String {
+    let row = |(line, number): (&str, usize)| {
+        let cell = |(text, column): (&str, char)| match text.parse::<f64>() {
+            Ok(_) => format!(r#"<c r="{column}{number}"><v>{text}</v></c>"#),
+            Err(_) if text.is_empty() => String::new(),
+            Err(_) => format!(r#"<c r="{column}{number}" t="inlineStr"><is><t>{text}</t></is></c>"#),
+        };
+        format!(r#"<row r="{number}">{}</row>"#, line.split(',').zip('A'..).map(cell).collect::<String>())
+    };
+    CLEAN.lines().zip(1..).map(row).collect()
+}
+
+/// One table, saved in many ways.
+pub fn forms() -> Vec<(&'static str, Vec<u8>)> {
+    let spaced = CLEAN.replace(",,", ",NA,").replace(',', "   ");
+    let texts = [
+        ("clean.csv", CLEAN.into()),
+        ("tabs.csv", CLEAN.replace(',', "\t")),
+        ("spaces.dat", spaced),
+        ("european.csv", CLEAN.replace(',', ";").replace('.', ",")),
+        ("windows.csv", format!("\u{feff}{}", CLEAN.replace('\n', "\r\n"))),
+        ("old_mac.csv", CLEAN.replace('\n', "\r")),
+        ("unfinished.csv", CLEAN.trim_end().into()),
+        ("quoted.csv", CLEAN.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\""))).collect()),
+        ("padded.csv", CLEAN.replace(',', " , ")),
+        ("titled.csv", format!("Song of three flies\n\n{CLEAN}")),
+        ("commented.csv", format!("# recorded, then checked\n{CLEAN}")),
+        ("declared.csv", format!("sep=;\n{}", CLEAN.replace(',', ";"))),
+        ("trailing.csv", CLEAN.replace('\n', ",,\n") + ",,,,\n\n"),
+        ("units.csv", CLEAN.replace("wing\n", "wing\n,(Hz),(mm)\n")),
+        ("totals.csv", format!("{CLEAN}Total,-8.75,10\n")),
+        ("division.csv", CLEAN.replace(",,", ",#DIV/0!,")),
+        ("dash.csv", CLEAN.replace(",,", ",-,")),
+        ("row_names.txt", "fly freq wing\nr1 A 171.5 2\nr2 B NA 3\nr3 C -180.25 5\n".into()),
+        ("row_names.csv", "\"\",fly,freq,wing\n1,A,171.5,2\n2,B,NA,3\n3,C,-180.25,5\n".into()),
+        ("columns.json", AS_JSON.into()),
+    ];
+    let wide = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let (head, tail) = CLEAN.as_bytes().split_at(20);
+    let binaries = [
+        ("utf16.txt", wide),
+        ("two_members.csv.gz", [gzip(head), gzip(tail)].concat()),
+        ("book.xlsx", workbook(sheet_rows().as_bytes())),
+    ];
+    texts.map(|(name, text): (_, String)| (name, text.into_bytes())).into_iter().chain(binaries).collect()
+}
+
+fn check_load(name: &str, contents: &[u8], options: &str, wanted: &str) -> Result<(), String> {
+    let folder = Folder::new();
+    folder.write(name, contents);
+    let run = folder.eval(&format!("print(json(load(\"{name}\"{options})))"));
+    run.verdict(run.out.trim() == wanted, &format!("{name} gave {} for {wanted}", run.out))
+}
+
+#[test]
+fn every_form_loads_as_the_clean_file_does() {
+    check_all(forms(), |(name, contents)| check_load(name, &contents, "", AS_JSON));
+}
+
+#[test]
+fn cells_keep_their_meaning() {
+    let cases: [(&[u8], _, _); 11] = [
+        (b"id\n007\n010\n", "", r#"{"id":["007","010"]}"#),
+        (
+            b"id\n12345678901234567890\n12345678901234567891\n",
+            "",
+            r#"{"id":["12345678901234567890","12345678901234567891"]}"#,
+        ),
+        (b"base\nT\nF\n", "", r#"{"base":["T","F"]}"#),
+        (b"x\n1\n\n3\n", "", r#"{"x":[1,null,3]}"#),
+        (b"1,2\n3,4\n", "", r#"{"col1":[1,3],"col2":[2,4]}"#),
+        (b"x,y\n1,a\n<0.1,b\n2,c\n", "", r#"{"x":["1","<0.1","2"],"y":["a","b","c"]}"#),
+        (b"x,y\n\"a,\"\"b\"\"\nc\",1\n", "", r#"{"x":["a,\"b\"\nc"],"y":[1]}"#),
+        (b"x\ncaf\xe9\n", ", encoding = \"windows-1252\"", r#"{"x":["café"]}"#),
+        (b"x|y\n1|-99\n2|3\n", ", sep = \"|\", na = \"-99\"", r#"{"x":[1,2],"y":[null,3]}"#),
+        (b"a,b\nx,y\n1,2\n", ", skip = 1", r#"{"x":[1],"y":[2]}"#),
+        (b"a,b\nc,d\n", ", header = false", r#"{"col1":["a","c"],"col2":["b","d"]}"#),
+    ];
+    check_all(cases, |(contents, options, wanted)| check_load("d.csv", contents, options, wanted));
+}
+
+#[test]
+fn what_is_set_aside_is_noted() {
+    for (name, contents) in forms().iter().filter(|(name, _)| ["units.csv", "totals.csv", "clean.csv"].contains(name)) {
+        let folder = Folder::new();
+        folder.write(name, contents);
+        assert_eq!(folder.eval(&format!("d = load(\"{name}\")")).passed().err.is_empty(), *name == "clean.csv");
+    }
+}
+
+#[test]
+fn a_broken_table_is_refused_with_its_place() {
+    let cases: [(&[u8], &[&str]); 7] = [
+        (b"a,b\n1,2\n3\n4,5\n", &["line 3"]),
+        (b"a,b\n1,2\n3,4,5\n6,7\n", &["line 3"]),
+        (b"a,b\n1,2\n\"3,4\n5,6\n", &["line 3", "quote"]),
+        (b"a,a\n1,2\n", &["line 1", "`a`"]),
+        (b"a\tb\n1,234\t1\n2,345\t2\n", &["thousands"]),
+        (b"x\ncaf\xe9\n", &["UTF-8", "windows-1252"]),
+        (b"", &["empty"]),
+    ];
+    check_all(cases, |(contents, words)| {
+        let folder = Folder::new();
+        folder.write("broken.csv", contents);
+        // The name is not in the code, so the message itself must give it.
+        let run = folder.run(&["--set", "file=broken.csv", "-e", "load(setting(\"file\"))"]);
+        run.refusal(&[words, &["broken.csv"]].concat(), &String::from_utf8_lossy(contents))
+    });
+}
+
+#[test]
+fn a_model_names_the_stray_word_among_numbers() {
+    let folder = Folder::new();
+    folder.write("d.csv", "y,x\n1,1\n2,<0.1\n4,2\n3,2\n5,3\n7,1\n");
+    folder.eval("lm(y ~ x, load(\"d.csv\"))").failed(&["<0.1", "factor"]);
+}
+
+#[test]
+fn loaded_data_is_not_overwritten_by_accident() {
+    let folder = Folder::new();
+    folder.write("d.csv", CLEAN);
+    folder.eval("save(head(load(\"d.csv\"), 1), \"./d.csv\")").failed(&["overwrite"]);
+    assert_eq!(folder.read("d.csv"), CLEAN);
+    folder.eval("save(head(load(\"d.csv\"), 1), \"d.csv\", overwrite = true)").passed();
+    assert_eq!(folder.read("d.csv").lines().count(), 2);
+}
+
+#[test]
+fn saved_text_is_no_spreadsheet_formula() {
+    let folder = Folder::new();
+    folder.eval("save(table(x = [\"=1+1\", \"@a\", \"+b\", \"-c\"]), \"d.csv\")").passed();
+    assert_eq!(folder.read("d.csv"), "x\n'=1+1\n'@a\n'+b\n'-c\n");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_save_that_runs_out_of_room_leaves_the_old_file_whole() {
+    let folder = Folder::new();
+    folder.write("d.csv", CLEAN);
+    folder.shell("trap '' XFSZ; ulimit -f 8; \"$0\" -e 'save(table(x = 1:100000), \"d.csv\")'").failed(&["cannot"]);
+    assert_eq!(folder.read("d.csv"), CLEAN);
+    assert_eq!(folder.path("").read_dir().unwrap().count(), 1);
+}
+
+pub const CROSS: &str =
+    "y,id,m1,m2,m3\n,,1,1,2\n,,0,10,5\n1.5,a,A,H,A\n2.5,b,H,H,-\n0.5,c,A,A,H\n3,d,H,A,H\n2,e,H,H,A\n";
+
+/// One cross in each of its formats: the files, and the arguments that load them.
+pub fn cross_forms() -> Vec<(Vec<(&'static str, String)>, &'static str)> {
+    let rotated = |i| CROSS.lines().map(|line| line.split(',').nth(i).unwrap()).collect::<Vec<_>>().join(",") + "\n";
+    let without_trait: String = CROSS.lines().map(|line| format!("{}\n", line.split_once(',').unwrap().1)).collect();
+    let traits = ("traits.csv", "id,y\ne,2\nc,0.5\na,1.5\nd,3\nb,2.5\n".to_string());
+    let control = "crosstype: bc\ngeno: geno.csv\npheno: traits.csv\ngmap: map.csv\ngenotypes:\n  A: 1\n  H: 2\n";
+    let geno = without_trait.lines().filter(|line| !line.starts_with(',')).collect::<Vec<_>>().join("\n");
+    let map = "marker,chr,pos\nm1,1,0\nm2,1,10\nm3,2,5\n";
+    vec![
+        (vec![("c.csv", CROSS.into())], "\"c.csv\""),
+        (vec![("c.csv", (0..5).map(rotated).collect())], "\"c.csv\""),
+        (vec![("c.csv", without_trait), traits.clone()], "\"c.csv\", phenotypes = \"traits.csv\""),
+        (vec![("c.yaml", control.into()), ("geno.csv", geno), ("map.csv", map.into()), traits], "\"c.yaml\""),
+    ]
+}
+
+#[test]
+fn every_cross_format_gives_the_same_cross() {
+    let wanted = r#"backcross [1.5,2.5,0.5,3,2] [0,10,5] [[0,1,0],[1,1,null],[0,0,1],[1,0,1],[1,1,0]]"#;
+    check_all(cross_forms(), |(files, arguments)| {
+        let folder = Folder::new();
+        files.iter().for_each(|(name, text)| folder.write(name, text));
+        let shown = "print(x.type, json(x.pheno.y), json(x.map.pos), json(x.geno))";
+        let run = folder.eval(&format!("x = load_cross({arguments}); {shown}"));
+        run.verdict(run.out.trim() == wanted, &format!("{files:?} gave {}", run.out))
+    });
+}
+
+#[test]
+fn a_broken_cross_is_refused_with_its_place() {
+    let cases: [(_, _, &[&str]); 4] = [
+        ("c,A,A,H", "c,A,Q,H", &["line 6", "m2"]),
+        ("0,10,5", "0,ten,5", &["line 3", "m2"]),
+        ("c,A,A,H", "c,A,A", &["line 6"]),
+        ("m2,m3", "m2,m2", &["m2"]),
+    ];
+    check_all(cases, |(good, bad, words)| {
+        let folder = Folder::new();
+        folder.write("c.csv", CROSS.replace(good, bad));
+        folder.eval("load_cross(\"c.csv\")").refusal(words, bad)
+    });
+}

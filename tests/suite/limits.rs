@@ -1,0 +1,68 @@
+//! Input past each stated limit is refused, and input just inside it works.
+
+use crate::files::gzip;
+use crate::harness::{Folder, check_all, eval};
+
+fn nested(open: &str, close: &str, depth: usize) -> String {
+    format!("{}1{}", open.repeat(depth), close.repeat(depth))
+}
+
+#[test]
+fn deep_code_within_the_limits_runs() {
+    assert_eq!(eval(&nested("(", ")", 190)).passed().out.trim(), "1");
+    assert_eq!(eval(&nested("1 + ", "", 20_000)).passed().out.trim(), "20001");
+    assert_eq!(eval("fn f(n) { if n == 0 { 0 } else { 1 + f(n - 1) } }; f(9000)").passed().out.trim(), "9000");
+}
+
+#[test]
+fn code_that_is_too_deep_is_refused() {
+    let brackets = [("(", ")"), ("[", "]"), ("abs(", ")"), ("{a: ", "}"), ("if true { ", " }")];
+    let chains = [("1 + ", ""), ("2 ^ ", ""), ("- ", ""), ("not ", ""), ("x => ", ""), ("", " |> abs()"), ("", "[1]")];
+    let recursions = ["fn f(n) { f(n + 1) }; f(1)", "fn f(n) { map([n], f) }; f(1)"];
+    let deep = brackets.iter().chain(&chains).map(|(open, close)| nested(open, close, 100_000));
+    check_all(deep.chain(recursions.map(String::from)), |code| eval(&code).refusal(&["too deep"], &code[..24]));
+}
+
+#[test]
+fn values_that_are_too_large_are_refused() {
+    let cases = [
+        "1:1e13",
+        "repeat(1, 1e13)",
+        "linspace(0, 1, 1e13)",
+        "draw(normal(), 1e13)",
+        "identity(1e7)",
+        "outer(1:1e6, 1:1e6)",
+        "matrix(1:1e6, 1e6) @ matrix(1:1e6, 1)",
+        "simulate_cross(1e12)",
+        "scan(dataset(\"iron\"), \"liver\", step = 1e-9)",
+        "s = \"abcdefgh\"; while true { s = \"{s}{s}{s}{s}{s}{s}{s}{s}\" }",
+    ];
+    check_all(cases, |code| eval(code).refusal(&["too large"], code));
+}
+
+#[test]
+fn work_that_would_not_end_is_refused() {
+    eval("x = 1:6000; smoother(lm(sin(x) ~ x))").failed(&["5000"]);
+    eval("X = matrix(draw(normal(), 160000), 400); y = draw(normal(), 400); subsets(y ~ X)").failed(&["forward"]);
+}
+
+#[test]
+fn a_file_that_expands_without_end_is_refused() {
+    let folder = Folder::new();
+    folder.write("bomb.csv.gz", gzip(&vec![b'1'; 1 << 20]).repeat(4000));
+    folder.eval("load(\"bomb.csv.gz\")").failed(&["too large", "limit"]);
+}
+
+#[test]
+fn a_script_that_is_too_long_is_refused() {
+    Folder::new().feed(&[], vec![b' '; 65 << 20]).failed(&["64 MiB"]);
+}
+
+#[test]
+fn deeply_nested_data_does_not_overflow_the_stack() {
+    let folder = Folder::new();
+    folder.write("deep.json", nested("[", "]", 100_000));
+    folder.eval("load(\"deep.json\")").failed(&[]);
+    let run = folder.eval("x = 1; for i in 1:100000 { x = {a: x} }; x; len(json(x))");
+    assert!(run.is_orderly(), "{:?}", run.status);
+}
