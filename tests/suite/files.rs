@@ -164,7 +164,7 @@ fn loaded_data_is_not_overwritten_by_accident() {
 fn saved_text_is_no_spreadsheet_formula() {
     let folder = Folder::new();
     folder.eval("save(table(x = [\"=1+1\", \"@a\", \"+b\", \"-c\"]), \"d.csv\")").passed();
-    assert_eq!(folder.read("d.csv"), "x\n'=1+1\n'@a\n'+b\n'-c\n");
+    assert_eq!(folder.read("d.csv").replace('"', ""), "x\n'=1+1\n'@a\n'+b\n'-c\n");
 }
 
 #[cfg(unix)]

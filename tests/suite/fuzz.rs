@@ -55,10 +55,9 @@ fn mutated_code() {
             uses += &format!("use \"{i}.stat\"\n");
         }
         folder.write("fuzz.stat", uses);
-        let mut run = folder.run(&["report", "fuzz.stat"]);
+        let run = folder.run(&["report", "fuzz.stat"]);
         let refused =
             folder.path("fuzz.html").exists().then(|| folder.read("fuzz.html").matches("class=\"error\"").count());
-        run.err.drain(..run.err.find("panicked at").unwrap_or(run.err.len()));
         run.verdict(
             refused.is_some_and(|count| (500..1500).contains(&count)),
             &format!("seed {seed}: {refused:?} refused"),

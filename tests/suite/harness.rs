@@ -118,7 +118,8 @@ impl Folder {
     /// Shows each expression, letting ordinary errors pass. It runs as a report, which draws the plots and goes on
     /// after a panic.
     pub fn attempt_all(&self, case: &str, setup: &str, expressions: &[String]) -> Result<(), String> {
-        let attempts: String = expressions.iter().map(|code| format!("tried = try(() => show({code}), 0)\n")).collect();
+        let attempts: String =
+            expressions.iter().map(|code| format!("tried = try(() => {{ show({code}); 1 }}, 0)\n")).collect();
         self.write("attempts.stat", format!("{setup}\n{attempts}"));
         self.run(&["report", "attempts.stat"]).success(case)
     }
@@ -149,7 +150,8 @@ impl Run {
     }
 
     pub fn verdict(&self, is_right: bool, case: &str) -> Result<(), String> {
-        let err: String = self.err.chars().take(3000).collect();
+        let telling = self.err.find("panicked at").or(self.err.find("Error")).unwrap_or(0);
+        let err: String = self.err[telling..].chars().take(2000).collect();
         if is_right && self.is_orderly() { Ok(()) } else { Err(format!("{case}\nstatus {:?}\n{err}", self.status)) }
     }
 

@@ -8,6 +8,8 @@ mod errors;
 mod files;
 mod fuzz;
 mod harness;
+#[cfg(feature = "jupyter")]
+mod jupyter;
 mod lessons;
 mod limits;
 mod manual;

@@ -143,7 +143,7 @@ fn ctrl_c_stops_long_work_and_keeps_the_variables() {
     terminal.enter("kept = 1234; X = matrix(draw(normal(), 300000), 3000); y = draw(normal(), 3000); x = X[:, 1]");
     for work in [
         "while true { kept = 0 }",
-        "while true { try(() => sum(1:1000), 0) }",
+        "while true { kept = try(() => sum(1:1000), 0) }",
         "permute(scan(dataset(\"iron\"), \"liver\"), 1000000)",
         "cv(lasso(y ~ X, lambda = 0.001), folds = \"loo\")",
         "cv(pls(y ~ X, components = 1:20), folds = \"loo\")",
@@ -155,7 +155,7 @@ fn ctrl_c_stops_long_work_and_keeps_the_variables() {
         std::thread::sleep(Duration::from_millis(300));
         let pressed = Instant::now();
         terminal.press("\x03");
-        assert!(terminal.next_prompt().contains("cancelled"), "{work}");
+        assert!(terminal.next_prompt().contains("Cancelled"), "{work}");
         // The aim is a second; the rest is room for an unoptimised build on a busy machine.
         assert!(pressed.elapsed() < Duration::from_secs(5), "{work} took {:?} to stop", pressed.elapsed());
         terminal.check("kept + 1", "1235");
