@@ -27,6 +27,10 @@ fn transcript(builtin: &Builtin) -> Result<String> {
 }
 
 pub fn reference() -> Result<String> {
+    // Some examples write files, which must not land among the user's.
+    let scratch = tempfile::tempdir().and_then(|folder| std::env::set_current_dir(&folder).map(|()| folder));
+    let _scratch =
+        scratch.map_err(|cause| crate::error::Error::new(format!("cannot make a temporary folder: {cause}")))?;
     let mut page = String::from(
         "# Reference\n\nEvery builtin, with an example and its output. In a signature, `?` marks an option that may be left out,\n\
          and any argument can be given by name. `:help NAME` shows the same at the prompt.\n\n\

@@ -37,11 +37,11 @@ impl Interp {
             (Value::Vector(vector), None) => {
                 let Column::Numbers(values) = &mut Rc::get_mut(vector)?.cells else { return None };
                 let at = offset(i, values.len())?;
-                Arc::get_mut(values)?[at] = x;
+                unshared(values)?[at] = x;
             }
             (Value::Matrix(matrix), Some(j)) if !matrix.is_logical && indexes.len() == 2 => {
                 let at = offset(i, matrix.rows)? + matrix.rows * offset(j, matrix.cols)?;
-                Arc::get_mut(&mut Rc::get_mut(matrix)?.values)?[at] = x;
+                unshared(&mut Rc::get_mut(matrix)?.values)?[at] = x;
             }
             _ => return None,
         }
@@ -66,6 +66,19 @@ impl Interp {
         }
         Ok(store(self.place(variable), &keys, value)?)
     }
+}
+
+/// `Arc::get_mut` without its locked instruction, which would cost a fifth of a tight loop.
+#[inline(always)]
+fn unshared(values: &mut Arc<Vec<f64>>) -> Option<&mut Vec<f64>> {
+    if Arc::strong_count(values) != 1 {
+        return None;
+    }
+    debug_assert_eq!(Arc::weak_count(values), 0);
+    std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
+    // SAFETY: this is the only strong handle and it is borrowed mutably; the crate makes no weak ones.
+    // The fence orders the write after the reads of any thread that dropped its handle.
+    Some(unsafe { &mut *Arc::as_ptr(values).cast_mut() })
 }
 
 fn store(target: &mut Value, keys: &[Key], value: Value) -> Result<()> {

@@ -280,7 +280,7 @@ impl Call<'_> {
             .strip_suffix("\"]")
             .and_then(|rest| rest.rsplit_once('"'))
             .map(|(_, name)| name)
-            .filter(|name| !name.contains('{'));
+            .filter(|name| !name.contains('{') && !written.starts_with('['));
         Some(column.or(indexed).unwrap_or(written).trim_matches('`').into())
             .filter(|label: &Text| label.len() <= 40 && !label.starts_with('['))
     }

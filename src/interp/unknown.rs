@@ -72,7 +72,8 @@ impl Interp {
             return error
                 .hint(format!("it is a column of `{table}`: write `{table}.{}`", crate::syntax::quoted_name(name)));
         }
-        if let Some(hint) = self.foreign(name) {
+        // A single letter is far likelier a variable than another language's function.
+        if let Some(hint) = self.foreign(name).filter(|_| noun != "name" || name.len() > 1 || habit(name).is_some()) {
             return error.hint(hint);
         }
         // A local has a top-level slot too, so the slots cover the names of the running function.

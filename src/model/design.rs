@@ -8,6 +8,7 @@ use crate::data::{Column, Factor, Matrix, Names, Text};
 use crate::error::{Result, bail};
 use crate::stats::smooth::bspline::Basis;
 use crate::stats::{describe, memory};
+use rayon::prelude::*;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
@@ -111,7 +112,11 @@ impl Learned {
                 let factor = Factor::with_levels(&Column::Factor(factor.clone()), levels.clone()).map_err(|error| {
                     error.within(format!("the model was fitted without this value of `{}`", variable.name))
                 })?;
-                (first_level(part, levels)..levels.len()).map(|level| factor.indicator(level).into()).collect()
+                (first_level(part, levels)..levels.len())
+                    .into_par_iter()
+                    .with_min_len(1 + 100_000 / factor.codes.len().max(1))
+                    .map(|level| factor.indicator(level).into())
+                    .collect()
             }
             (Learned::Basis(basis), _) => {
                 let matrix = Matrix::from(basis.matrix(variable.single()?)?);

@@ -121,7 +121,11 @@ enum Suffix {
 fn expression<'a>(source: u32, block: Rule<'a, Expr>) -> Rule<'a, Expr> {
     recursive(|expr| {
         let expr = expr.boxed();
-        let argument = name(source).then_ignore(symbol("=")).or_not().then(expr.clone());
+        let dotted = name(source).foldl(symbol(".").ignore_then(name(source)).repeated(), |first, next| Name {
+            text: format!("{}.{}", first.text, next.text).into(),
+            span: first.span.to(next.span),
+        });
+        let argument = dotted.then_ignore(symbol("=")).or_not().then(expr.clone());
         let suffix = choice((
             list("(", argument.map(|(name, value)| Argument { name, value }).boxed(), ")").map(Suffix::Call),
             (spanned(source, symbol(":").to(Kind::All)).or(expr.clone()).separated_by(symbol(",")).at_least(1))

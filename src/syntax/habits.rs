@@ -42,6 +42,10 @@ pub fn check(tokens: &[Spanned], index: usize, text: &str) -> Result<()> {
         }
         Token::Name("def") if before_name => ("def", "write `fn name(x) { ... }`".into()),
         Token::Name("lambda") if before_name => ("lambda", "write `x => x^2`".into()),
+        Token::Symbol("fn") if next == Some(&Token::Symbol("(")) => {
+            return Err(Error::new("`fn` needs a name")
+                .hint("write `fn name(x) { ... }`, or `x => x^2` for a function with none"));
+        }
         Token::Name("function") if next == Some(&Token::Symbol("(")) => {
             ("function", "write `fn name(x) { ... }`, or `x => x^2`".into())
         }

@@ -209,6 +209,9 @@ impl Runner<'_> {
         for statement in self.interp.parse(Span { end: code.start + length as u32, ..code })? {
             value = self.run(&statement)?;
         }
+        if let Some(words) = value.cells().filter(|cells| cells.is_text()) {
+            return Ok(words.labels().into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>().join(", "));
+        }
         match value.single_number().filter(|_| decimals.is_none() && !matches!(value, Value::Bool(_))) {
             Some(x) => Ok(crate::data::number::brief(x)),
             None => show::inline(&value, decimals, self.interp),

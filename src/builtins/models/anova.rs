@@ -44,7 +44,11 @@ fn anova(call: &mut Call) -> Result<Value> {
     let second = Model::argument(call, "b")?;
     let (test, swapped) =
         inference::compare((first.any_fit(), &first.frame), (second.any_fit(), &second.frame), &call.interp.context)?;
-    let formulas = if swapped { [&second, &first] } else { [&first, &second] }.map(super::summary::described);
+    let mut formulas = if swapped { [&second, &first] } else { [&first, &second] }.map(super::summary::described);
+    if formulas[0] == formulas[1] {
+        formulas[0] += " (simpler)";
+        formulas[1] += " (more flexible)";
+    }
     Ok(Value::object(Comparison { test, formulas }))
 }
 

@@ -13,6 +13,8 @@ use crate::stats::{describe, linalg};
 
 const GRID: usize = 200;
 
+type MeansAndErrors = (Vec<Vec<f64>>, Option<Vec<f64>>);
+
 pub fn shared(model: &Model, kind: &str, call: &mut Call) -> Result<Vec<Panel>> {
     let (context, family) = (&call.interp.context, model.any_fit().family());
     let predicted = model.predictions(context)?;
@@ -146,16 +148,21 @@ fn tuning_curve(tuning: &Tuning) -> Panel {
     let ((label, x), order) =
         (setting_axis(tuning.setting, &tuning.values), Column::from(tuning.values.clone()).order(false));
     let (errors, ses): (Vec<f64>, Vec<f64>) = tuning.scores.iter().map(|score| (score.error, score.se)).unzip();
-    Panel::new(label, if tuning.setting == "span" { "PRESS / n" } else { "held-out error" })
+    // Far from the choice the error can dwarf the differences that decide it.
+    let (least, most) = describe::range(&errors);
+    let near_choice = (most > 6.0 * least && least > 0.0 && tuning.setting != "span").then_some((0.0, 6.0 * least));
+    let mut panel = Panel::new(label, if tuning.setting == "span" { "PRESS / n" } else { "held-out error" })
         .titled(format!("Choosing {}", tuning.setting))
         .with(parts::error_bars(&x, &errors, &ses).coloured(Colour(175, 205, 225)))
         .with(Layer::line(describe::take(&x, &order), describe::take(&errors, &order)).coloured(colour::BLUE))
         .with(Layer::points(x.clone(), errors).coloured(colour::BLUE))
-        .with(Layer::vline(x[tuning.chosen]))
+        .with(Layer::vline(x[tuning.chosen]));
+    panel.y.limits = near_choice;
+    panel
 }
 
 /// The fitted mean at new values of the inputs, and the half-width of its 95% band where the model gives one.
-fn mean_at(model: &Model, call: &mut Call, columns: Vec<(&str, Column)>) -> Result<(Vec<Vec<f64>>, Option<Vec<f64>>)> {
+fn mean_at(model: &Model, call: &mut Call, columns: Vec<(&str, Column)>) -> Result<MeansAndErrors> {
     let new = NewRows { value: Table::of(columns).into(), has_one_input: false };
     let frame = model.source.frame_for(call.interp, &new, &model.frame, &model.any_fit().terms().variables())?;
     let (fit, context) = (model.any_fit(), call.interp.context.part());

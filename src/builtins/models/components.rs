@@ -29,7 +29,7 @@ pub struct Components {
 }
 
 fn pca(call: &mut Call) -> Result<Value> {
-    let (given, labels): (Vec<(Text, Value)>, Vec<(Text, Value)>) = match call.value("x") {
+    let (given, labels): (Vec<_>, Vec<_>) = match call.value("x") {
         Value::Table(table) => table
             .iter()
             .map(|(name, column)| (name.clone(), column.clone().into()))

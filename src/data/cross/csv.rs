@@ -67,7 +67,7 @@ fn markers(sheet: &Sheet, columns: Range<usize>, options: &Options) -> Result<Ve
             bail!("line {}: marker `{name}` has no chromosome", sheet.line(1, j); "phenotypes must come before all the markers");
         }
         let Some(position) = sheet.text(2, j).replace(',', ".").parse().ok().filter(|at: &f64| at.is_finite()) else {
-            bail!("line {}: the position of marker `{name}` is `{}`, not a number", sheet.line(2, j), sheet.text(2, j); "the third row gives each marker's position in cM");
+            bail!("line {}: the position of marker `{name}` is `{}`, not a number", sheet.line(2, j), sheet.text(2, j); "the third row gives each marker's position in cM; the names must be on the first line, with no title above");
         };
         let call = |i: usize| match calls[sheet.word(i, j)] {
             Some(call) => Ok(call),

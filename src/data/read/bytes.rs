@@ -3,8 +3,9 @@
 use crate::error::{Error, Result, bail};
 use crate::stats::memory;
 use encoding_rs::{Encoding, UTF_8};
+use rayon::prelude::*;
 use std::borrow::Cow;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::path::Path;
 
 const MEBIBYTE: u64 = 1 << 20;
@@ -36,11 +37,23 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(expanded)
 }
 
+/// A large file is read in parallel pieces, since filling fresh memory is most of the cost.
 fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
-    if std::fs::metadata(path)?.len() > memory::limit() as u64 {
+    const PIECE: u64 = 4 * MEBIBYTE;
+    let size = std::fs::metadata(path)?.len();
+    if size > memory::limit() as u64 {
         return Err(io::Error::other("it is too large for this computer's memory"));
     }
-    std::fs::read(path)
+    if size <= PIECE {
+        return std::fs::read(path);
+    }
+    let mut bytes = vec![0; size as usize];
+    bytes.par_chunks_mut(PIECE as usize).enumerate().try_for_each(|(index, piece)| {
+        let mut file = std::fs::File::open(path)?;
+        file.seek(io::SeekFrom::Start(index as u64 * PIECE))?;
+        file.read_exact(piece)
+    })?;
+    Ok(bytes)
 }
 
 fn unreadable(path: &Path, cause: &io::Error) -> Error {

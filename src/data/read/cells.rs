@@ -10,6 +10,10 @@ const MISSING: [&str; 4] = ["", "NA", "N/A", "NaN"];
 const MISSING_NUMBER: [&str; 13] =
     ["", "NA", "N/A", "NaN", "-", ".", "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
 
+/// The spaces that set off thousands in French and Nordic spreadsheets. A plain space may part two numbers.
+const UNBREAKABLE: [char; 2] = ['\u{a0}', '\u{202f}'];
+const LOCAL_MARKS: [char; 4] = [',', '−', UNBREAKABLE[0], UNBREAKABLE[1]];
+
 pub struct Format {
     pub separator: Separator,
     /// The decimal mark that the quick reader tries. Columns that it fails on go to `interpret`.
@@ -36,8 +40,8 @@ pub fn number(cell: &str) -> Option<f64> {
 pub fn looks_numeric(cell: &str) -> bool {
     let plain = |cell: &str| fast_float2::parse::<f64, _>(cell).is_ok_and(f64::is_finite);
     plain(cell)
-        || (cell.contains([',', '−'])
-            && plain(&cell.replace('−', "-").replace('.', "").replace(',', ""))
+        || (cell.contains(LOCAL_MARKS)
+            && plain(&cell.replace('−', "-").replace(['.', ','], "").replace(UNBREAKABLE, ""))
             && !cell.starts_with(','))
 }
 
@@ -61,7 +65,7 @@ pub fn needs_protection(text: &str) -> bool {
 /// Whether a column of such cells would not load as text.
 pub fn reads_as_value(text: &str) -> bool {
     number(text).is_some()
-        || (text.contains([',', '−']) && looks_numeric(text))
+        || (text.contains(LOCAL_MARKS) && looks_numeric(text))
         || truth(text).is_some()
         || is_missing_number(text)
 }
@@ -81,7 +85,7 @@ fn groups_thousands(whole: &str, mark: char) -> bool {
 
 /// A number whose decimal mark is `point`, and whose thousands may be set off by `thousands`.
 fn marked_number(cell: &str, point: char, thousands: char) -> Option<f64> {
-    let cell = cell.replace('−', "-");
+    let cell = cell.replace('−', "-").replace(UNBREAKABLE, thousands.encode_utf8(&mut [0; 4]));
     let (whole, fraction) = cell.split_once(point).unwrap_or((&cell, ""));
     if fraction.contains(thousands) || (whole.contains(thousands) && !groups_thousands(whole, thousands)) {
         return None;
@@ -97,6 +101,13 @@ fn stray_word<'a>(cells: impl Iterator<Item = Option<&'a str>> + Clone) -> Optio
     present.clone().take(100).find(|(_, cell)| looks_numeric(cell))?;
     let words = present.clone().filter(|(_, cell)| !looks_numeric(cell));
     (2 * words.clone().count() <= present.count()).then(|| words.clone().next())?
+}
+
+/// A cell of a column that would be numbers but for signs such as `%` and `$`, or spaces.
+fn decorated_number(cells: &[Option<Text>]) -> Option<&Text> {
+    let (signs, mut present) = (['%', '$', '€', '£', ' '], cells.iter().flatten().take(100));
+    let is_numeric = present.clone().all(|cell| looks_numeric(&cell.replace(signs, "")));
+    present.find(|cell| is_numeric && cell.contains(signs))
 }
 
 /// Stops a model from taking a column of numbers with a stray word as categories.
@@ -191,6 +202,8 @@ impl Format {
         }
         if let Some((row, word)) = stray_word(cells.iter().map(Option::as_deref)) {
             remarks.push(format!("`{name}` is text because line {} has `{word}`", line_of(row)));
+        } else if let Some(example) = decorated_number(&cells) {
+            remarks.push(format!("`{name}` is text, since a cell such as `{example}` is not a plain number"));
         }
         for cell in cells.iter_mut().flatten().filter(|cell| cell.starts_with('\'')) {
             *cell = unprotect(cell).into();

@@ -68,7 +68,8 @@ impl Shape {
         let words = || self.over_numbers(row).filter(|cell| !is_missing_number(cell));
         let unlabelled = !self.textual.is_empty() && self.textual.iter().all(|&j| is_missing_number(row.cell(j)));
         let censored = words().any(|word| word.starts_with(['<', '>']));
-        self.is_wordy(row) && !censored && (words().all(is_unit) || (unlabelled && words().any(is_unit)))
+        let is_dashes = unlabelled && self.over_numbers(row).all(|cell| cell == "-") && !self.numeric.is_empty();
+        is_dashes || self.is_wordy(row) && !censored && (words().all(is_unit) || (unlabelled && words().any(is_unit)))
     }
 
     /// The row that names the columns.
@@ -143,11 +144,10 @@ pub fn find<'a>(
     if options.header != Some(false)
         && records[at].cells.iter().any(|cell| looks_numeric(cell))
         && !shape.is_wordy(&records[at])
+        && let Some(commented) = commented_header(text, start, first, separator, &shape)
     {
-        if let Some(commented) = commented_header(text, start, first, separator, &shape) {
-            records.insert(0, commented);
-            at = 0;
-        }
+        records.insert(0, commented);
+        at = 0;
     }
     let (row, line) = (&records[at], line_number(text, records[at].start));
     if text[start..row.start].contains(|c: char| c.is_alphanumeric()) {

@@ -16,6 +16,7 @@ pub use workbook::Sheet;
 use super::{Column, Names, Table, Text};
 use crate::error::{Result, bail, listed};
 use crate::stats::Context;
+use rayon::prelude::*;
 use records::{Separator, line_number};
 use std::path::Path;
 
@@ -78,7 +79,9 @@ pub fn parse(text: &str, options: &Options, remarks: &mut Vec<String>, context: 
     let layout = header::find(text, start, &format, options, remarks)?;
     format.expect_decimal_commas(&layout.sample);
     let mut starts = records::starts(text, layout.body_start, separator, layout.names.len() == 1)?;
-    if let Some(&comment) = starts.iter().find(|&&at| layout.is_comment(text, at, separator)) {
+    if let Some(&comment) =
+        starts.par_iter().with_min_len(50_000).find_first(|&&at| layout.is_comment(text, at, separator))
+    {
         remarks.push(format!("skipped comment lines, from line {}", line_number(text, comment)));
         starts.retain(|&at| !layout.is_comment(text, at, separator));
     }

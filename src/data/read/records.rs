@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result, bail};
 use memchr::{memchr, memchr2, memchr3};
+use rayon::prelude::*;
 use std::borrow::Cow;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -148,6 +149,23 @@ impl Separator {
 
 /// Where each record starts. Blank ones are left out, unless `keep_gaps` and a value follows them.
 pub fn starts(text: &str, from: usize, separator: Separator, keep_gaps: bool) -> Result<Vec<usize>> {
+    const PIECE: usize = 1 << 21;
+    let bytes = text.as_bytes();
+    let body = &bytes[from.min(bytes.len())..];
+    if keep_gaps || body.len() <= PIECE || body.par_chunks(PIECE).any(|piece| memchr::memchr(b'"', piece).is_some()) {
+        return starts_in_order(text, from, separator, keep_gaps);
+    }
+    // With no quotes, every line is a record, so the pieces can be searched apart.
+    let mut ends = vec![from];
+    while let Some(&last) = ends.last().filter(|&&last| last < bytes.len()) {
+        let rest = bytes.get(last + PIECE..).unwrap_or_default();
+        ends.push(memchr::memchr(b'\n', rest).map_or(bytes.len(), |found| last + PIECE + found + 1));
+    }
+    let pieces = ends.par_windows(2).map(|ends| starts_in_order(&text[..ends[1]], ends[0], separator, false));
+    Ok(pieces.collect::<Result<Vec<_>>>()?.concat())
+}
+
+fn starts_in_order(text: &str, from: usize, separator: Separator, keep_gaps: bool) -> Result<Vec<usize>> {
     let bytes = text.as_bytes();
     let (mut starts, mut filled, mut at) = (Vec::new(), 0, from);
     while at < bytes.len() {

@@ -6,8 +6,8 @@ use super::records::{Record, Separator, line_number, next_line};
 use crate::error::{Result, bail};
 
 /// In order of preference when several fit equally well.
-const CANDIDATES: [Separator; 4] =
-    [Separator::Byte(b'\t'), Separator::Byte(b';'), Separator::Byte(b','), Separator::Spaces];
+const CANDIDATES: [Separator; 5] =
+    [Separator::Byte(b'\t'), Separator::Byte(b';'), Separator::Byte(b','), Separator::Byte(b'|'), Separator::Spaces];
 
 /// The first records, enough to judge the file by. A broken one ends the sample; the body reports it.
 pub fn sample(text: &str, start: usize, separator: Separator) -> Vec<Record<'_>> {
@@ -58,7 +58,7 @@ pub fn choose(text: &str, start: usize, options: &Options) -> Result<(Separator,
         match separator {
             // Spaces are also found inside cells, and commas inside numbers.
             Separator::Spaces if best.0 > 0.0 && !has_decimal_commas(&records, best.1) => score -= 0.5,
-            Separator::Byte(b',') if best.0 > 0.0 => score -= 0.5,
+            Separator::Byte(b',' | b'|') if best.0 > 0.0 => score -= 0.5,
             _ => {}
         }
         if score > best.0 || (separator == Separator::Spaces && score == best.0) {
@@ -96,6 +96,6 @@ fn splits_only_values(text: &str, records: &[Record], separator: Separator) -> R
             }
             Ok(true)
         }
-        _ => Ok(false),
+        _ => Ok(separator == Separator::Byte(b'|')),
     }
 }

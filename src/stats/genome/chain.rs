@@ -144,9 +144,8 @@ fn normalised<const S: usize>(mut chances: [f64; S]) -> [f64; S] {
 fn run<const S: usize>(pass: &Pass, forward: &mut [[f64; BATCH]], out: &mut [f64]) {
     let (count, doubts, forward) = (pass.seen.len(), pass.doubts, forward.as_chunks_mut::<S>().0);
     let mut carried: [[f64; BATCH]; S] = std::array::from_fn(|state| [pass.start[state]; BATCH]);
-    for j in 0..count {
+    for (j, here) in forward[..count].iter_mut().enumerate() {
         let (step, seen) = (pass.transitions.get(j).copied().unwrap_or_default(), pass.seen[j]);
-        let here = &mut forward[j];
         for i in 0..BATCH {
             let now = normalised(weigh::<S>(std::array::from_fn(|state| carried[state][i]), seen[i], doubts));
             for to in 0..S {

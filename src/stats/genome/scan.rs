@@ -19,6 +19,8 @@ use nalgebra::DMatrixViewMut;
 use rayon::prelude::*;
 use std::f64::consts::LN_10;
 
+type Views<'a> = Vec<DMatrixViewMut<'a, f64>>;
+
 const TRAIT_BATCH: usize = 256;
 
 /// The share of a trait's variation that counts as left by a perfect fit; below it is rounding.
@@ -315,7 +317,7 @@ pub fn scan(
     let progress =
         context.task("scanning", blocks.len() * if method == Method::Em { traits.len() } else { prepared[0].len() });
 
-    let run_block = |((index, lods), mut evidences): ((usize, Vec<DMatrixViewMut<f64>>), Vec<DMatrixViewMut<f64>>)| {
+    let run_block = |((index, lods), mut evidences): ((usize, Views), Views)| {
         let (block, columns): (&Block, _) = (&blocks[index], loci.columns(index, &rows, context)?);
         let tester = Tester::new(&columns, block.k);
         let evidences: Vec<Option<DMatrixViewMut<f64>>> =
@@ -360,7 +362,7 @@ pub fn scan(
             .iter()
             .flat_map(|batch| batch.pattern_of.iter().map(|index| index.map(|index| &batch.patterns[index])))
     };
-    let mut known: Vec<((usize, bool), Vec<(f64, f64)>)> = Vec::new();
+    let mut known: Vec<((usize, bool), Vec<_>)> = Vec::new();
     let lines = |block: &Block| {
         if !known.iter().any(|(key, _)| *key == (block.k, block.is_x)) {
             let line = |pattern: Option<&Pattern>| {

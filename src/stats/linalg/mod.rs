@@ -3,6 +3,7 @@
 //! Work is split into pieces whose size does not depend on the thread count, so neither do results.
 
 mod decompose;
+pub mod grouped;
 pub mod kernels;
 mod products;
 pub mod qr;

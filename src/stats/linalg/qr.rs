@@ -3,8 +3,10 @@
 //! Rows arrive in blocks that fit in cache, and Householder reflections fold each block into R.
 //! That is as accurate as a QR of the whole, and reads the data once.
 
+use super::grouped::Grouped;
 use super::kernels::{LANES, add_lanes};
 use super::{Columns, Matrix};
+use crate::stats::describe::take;
 use crate::stats::{Context, Result, memory};
 use multiversion::multiversion;
 use rayon::prelude::*;
@@ -56,6 +58,14 @@ pub fn compress_with(
 
 /// A matrix with the columns' cross-products and no more rows than columns; each row is first multiplied by its `scale`.
 pub fn compress(columns: &Columns, scale: Option<&[f64]>, context: &Context) -> Result<Matrix> {
+    let Some(grouped) = Grouped::of(columns) else { return compress_dense(columns, scale, context) };
+    let compressed = grouped.compress_with(0, context, |group, context| {
+        Ok((compress_dense(&group.columns(), scale.map(|scale| take(scale, &group.rows)).as_deref(), context)?, 0.0))
+    });
+    Ok(compressed?.0)
+}
+
+fn compress_dense(columns: &Columns, scale: Option<&[f64]>, context: &Context) -> Result<Matrix> {
     let rows = columns.first().map_or(0, |column| column.len());
     if rows <= columns.len() {
         return Ok(Matrix::from_fn(rows, columns.len(), |i, j| columns[j][i] * scale.map_or(1.0, |scale| scale[i])));

@@ -5,8 +5,10 @@
 
 use super::family::Family;
 use super::least_squares::{self, LeastSquares};
+use crate::stats::describe::take;
+use crate::stats::linalg::grouped::Grouped;
 use crate::stats::linalg::qr::{self, HEIGHT, Strip};
-use crate::stats::linalg::{self, Columns, kernels};
+use crate::stats::linalg::{self, Columns, Matrix, kernels};
 use crate::stats::{Context, Error, Result};
 use rayon::prelude::*;
 
@@ -32,11 +34,24 @@ pub struct Glm {
 /// The deviance at `coef` and the Newton step from there. With no `coef`, the first estimate.
 fn newton(
     x: &Columns,
+    grouped: Option<&Grouped>,
     y: &[f64],
     family: Family,
     coef: Option<&[f64]>,
     context: &Context,
 ) -> Result<(f64, LeastSquares)> {
+    let (compressed, deviance) = match grouped {
+        None => weigh(x, y, family, coef, context),
+        Some(grouped) => grouped.compress_with(1, context, |group, context| {
+            let coef = coef.map(|coef| take(coef, &group.used));
+            weigh(&group.columns(), &take(y, &group.rows), family, coef.as_deref(), context)
+        }),
+    }?;
+    Ok((deviance, least_squares::solve(&compressed, &(0..x.len()).collect::<Vec<_>>())))
+}
+
+/// The step's weighted problem, compressed, and the deviance.
+fn weigh(x: &Columns, y: &[f64], family: Family, coef: Option<&[f64]>, context: &Context) -> Result<(Matrix, f64)> {
     let fill = |rows: std::ops::Range<usize>, block: &mut [Strip]| {
         let (count, y) = (rows.len(), &y[rows.clone()]);
         let (predictors, response) = block.split_at_mut(x.len());
@@ -56,8 +71,7 @@ fn newton(
         qr::scale_rows(predictors, &roots);
         deviance
     };
-    let (compressed, deviance) = qr::compress_with(y.len(), x.len() + 1, context, fill)?;
-    Ok((deviance, least_squares::solve(&compressed, &(0..x.len()).collect::<Vec<_>>())))
+    qr::compress_with(y.len(), x.len() + 1, context, fill)
 }
 
 /// On long data, the fit to a sample of the rows saves the first few passes.
@@ -78,7 +92,7 @@ pub fn fit(x: &Columns, y: &[f64], family: Family, context: &Context) -> Result<
     {
         return Ok(fit);
     }
-    let (_, first) = newton(x, y, family, None, context)?;
+    let (_, first) = newton(x, Grouped::of(x).as_ref(), y, family, None, context)?;
     let kept: Vec<&[f64]> = first.kept.iter().map(|&j| x[j]).collect();
     let mut fit = iterate(&kept, y, family, first.kept.iter().map(|&j| first.coef[j]).collect(), context)?;
     let spread = |coef: &mut Vec<f64>| {
@@ -96,10 +110,10 @@ pub fn fit(x: &Columns, y: &[f64], family: Family, context: &Context) -> Result<
 
 fn iterate(x: &Columns, y: &[f64], family: Family, mut coef: Vec<f64>, context: &Context) -> Result<Glm> {
     let mut trace: Vec<(Vec<f64>, f64)> = Vec::new();
-    let progress = context.task("fitting", 25);
+    let (grouped, progress) = (Grouped::of(x), context.task("fitting", 25));
     for _ in 0..200 {
         progress.tick()?;
-        let (deviance, weighted) = newton(x, y, family, Some(&coef), &context.part())?;
+        let (deviance, weighted) = newton(x, grouped.as_ref(), y, family, Some(&coef), &context.part())?;
         if let Some((before, previous)) = trace.last()
             && (deviance.is_nan() || deviance > previous + 1e-9 * (1.0 + previous.abs()))
         {

@@ -3,17 +3,14 @@
 //! A candidate is a group of columns that enters whole. Each function takes the columns, compressed
 //! or not, with the response last, and first regresses out the `forced` leading ones.
 
+use super::branch::{self, too_long};
 use super::least_squares::DEPENDENT;
 use crate::stats::describe::argmax;
-use crate::stats::linalg::kernels::{self, inline_add_scaled, inline_dot};
-use crate::stats::linalg::{self, Matrix, qr};
-use crate::stats::{Context, Error, Result};
-use multiversion::multiversion;
+use crate::stats::linalg::{self, Matrix, kernels, qr};
+use crate::stats::{Context, Result};
 use rayon::prelude::*;
 use std::ops::Range;
 
-/// The exact search stops after this many multiplications: some tens of seconds.
-const BUDGET: f64 = 5e10;
 const MOST_COLUMNS: usize = 300;
 
 /// For each size from 1, the chosen candidates.
@@ -73,89 +70,6 @@ pub fn forward(
     Ok(subsets)
 }
 
-/// A model, and the candidates that may still be dropped from it.
-///
-/// Let wⱼ be row j of R⁻¹, and z = Qᵀy. Dropping a set of columns raises the RSS by the squared
-/// length of z's projection on their w's. So once the dropped w's are projected out of the others,
-/// each candidate's cost is a dot product, which both orders the search and bounds it.
-#[derive(Clone, Default)]
-struct Node {
-    /// Each free candidate's cost, its number, and where its orthonormal rows start. The dearest is first.
-    free: Vec<(f64, usize, usize)>,
-    rows: Vec<f64>,
-}
-
-struct Search<'a> {
-    widths: Vec<usize>,
-    z: Vec<f64>,
-    /// The least RSS found for each size, and its candidates.
-    best: Vec<(f64, Vec<usize>)>,
-    work: f64,
-    context: &'a Context,
-}
-
-/// Fills `child` with the `kept` candidates of a node, once the rows `dropped` are projected out of them.
-#[multiversion(targets = "simd")]
-fn descend(kept: &[(f64, usize, usize)], rows: &[f64], dropped: &[f64], widths: &[usize], z: &[f64], child: &mut Node) {
-    let length = z.len();
-    child.free.clear();
-    child.rows.clear();
-    for &(_, candidate, from) in kept {
-        let (start, mut cost) = (child.rows.len(), 0.0);
-        child.rows.extend_from_slice(&rows[from..from + widths[candidate] * length]);
-        for i in 0..widths[candidate] {
-            let (earlier, row) = child.rows[start..start + (i + 1) * length].split_at_mut(i * length);
-            for unit in dropped.chunks_exact(length).chain(earlier.chunks_exact(length)) {
-                inline_add_scaled(row, -inline_dot(row, unit), unit);
-            }
-            let scale = 1.0 / inline_dot(row, row).sqrt();
-            cost += (scale * inline_dot(row, z)).powi(2);
-            row.iter_mut().for_each(|x| *x *= scale);
-        }
-        child.free.push((cost, candidate, start));
-    }
-    child.free.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-}
-
-impl Search<'_> {
-    /// Tries every subset of the node's model that keeps `fixed` and has at most `largest` candidates.
-    /// Child j drops the j-th free candidate and fixes the dearer ones, so the largest subtrees have the highest bounds.
-    fn visit(&mut self, levels: &mut [Node], rss: f64, fixed: &mut Vec<usize>, largest: usize) -> Result<()> {
-        self.context.check()?;
-        if self.work > BUDGET {
-            return Err(too_long());
-        }
-        let Some((node, deeper)) = levels.split_first_mut() else { return Ok(()) };
-        let (held, free) = (fixed.len(), node.free.len());
-        let size = held + free - 1;
-        fixed.extend(node.free.iter().map(|&(_, candidate, _)| candidate));
-        for j in (0..free).rev() {
-            fixed.truncate(held + j);
-            let (cost, dropped, from) = node.free[j];
-            let (bound, kept) = (rss + cost, &node.free[j + 1..]);
-            if size <= largest && bound < self.best[size].0 {
-                self.best[size] =
-                    (bound, fixed.iter().copied().chain(kept.iter().map(|&(_, candidate, _)| candidate)).collect());
-            }
-            let hopeful =
-                ((held + j).max(1)..size.min(largest + 1)).rev().find(|&smaller| bound < self.best[smaller].0);
-            if let Some(largest) = hopeful {
-                let dropped = &node.rows[from..from + self.widths[dropped] * self.z.len()];
-                descend(kept, &node.rows, dropped, &self.widths, &self.z, &mut deeper[0]);
-                self.work += (deeper[0].rows.len() * (3 + 2 * dropped.len() / self.z.len())) as f64;
-                self.visit(deeper, bound, fixed, largest)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-fn too_long() -> Error {
-    Error::TooLarge(
-        "an exact search of these subsets is past its budget; use method = \"forward\", or a smaller max".into(),
-    )
-}
-
 /// Branch and bound over all subsets.
 pub fn exact(data: &Matrix, forced: usize, groups: &[Range<usize>], most: usize, context: &Context) -> Result<Subsets> {
     let count = data.ncols() - forced - 1;
@@ -191,17 +105,11 @@ pub fn exact(data: &Matrix, forced: usize, groups: &[Range<usize>], most: usize,
     let mut z = linalg::column(&r, count)[..count].to_vec();
     z.resize(padded, 0.0);
 
-    let largest = greedy.len();
     let rss_of = |subset: &[usize]| {
         let columns: Vec<usize> = subset.iter().flat_map(|&g| groups[g].clone()).map(|j| j - forced).collect();
         super::least_squares::solve(&r, &columns).rss
     };
     let best = [Vec::new()].into_iter().chain(greedy).map(|subset| (rss_of(&subset) * (1.0 - 1e-12), subset)).collect();
-    let mut search = Search { widths: groups.iter().map(Range::len).collect(), z, best, work: 0.0, context };
-    let all: Vec<(f64, usize, usize)> =
-        groups.iter().enumerate().map(|(g, group)| (0.0, g, (group.start - forced) * padded)).collect();
-    let mut levels = vec![Node::default(); groups.len() + 1];
-    descend(&all, rows.as_slice(), &[], &search.widths, &search.z, &mut levels[0]);
-    search.visit(&mut levels, r[(count, count)].powi(2), &mut Vec::new(), largest)?;
-    Ok(search.best.into_iter().skip(1).map(|(_, subset)| subset).collect())
+    let widths = groups.iter().map(Range::len).collect();
+    branch::search(rows.as_slice(), &z, widths, r[(count, count)].powi(2), best, context)
 }

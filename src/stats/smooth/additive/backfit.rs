@@ -91,10 +91,10 @@ impl State {
         weights: Option<&[f64]>,
         context: &Context,
     ) -> Result<Vec<f64>> {
+        type Pair = (Vec<f64>, Vec<f64>);
         let tolerance = 1e-9 * kernels::norm(&describe::centred(z)) + 1e-14 * kernels::norm(z);
         let difference = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a - b).collect::<Vec<f64>>();
-        let (mut last, mut history): (Option<(Vec<f64>, Vec<f64>)>, VecDeque<(Vec<f64>, Vec<f64>)>) =
-            (None, VecDeque::new());
+        let (mut last, mut history): (Option<Pair>, VecDeque<Pair>) = (None, VecDeque::new());
         for _ in 0..MOST_CYCLES {
             let before = self.effects.clone();
             let residuals = self.cycle(bands, block, z, weights, context)?;

@@ -1,0 +1,193 @@
+//! Branch and bound over subsets, by dropping candidates from the full model.
+//!
+//! Let wⱼ be row j of R⁻¹, and z = Qᵀy. Dropping a set of columns raises the RSS by the squared
+//! length of z's projection on their w's. So once the dropped w's are projected out of the others,
+//! each candidate's cost is a dot product, which both orders the search and bounds it.
+
+use super::subsets::Subsets;
+use crate::stats::linalg::kernels::{LANES, add_lanes};
+use crate::stats::{Context, Error, Result};
+use multiversion::multiversion;
+use rayon::prelude::*;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// The search stops after this many multiplications: some tens of seconds.
+const BUDGET: u64 = 50_000_000_000;
+
+/// Subtrees this near the root are shared between threads.
+const SHARED_DEPTH: usize = 3;
+
+type Chunk = [f64; LANES];
+
+#[derive(Clone, Copy)]
+struct Candidate {
+    cost: f64,
+    number: u32,
+    first_row: u32,
+}
+
+/// A model, and the candidates that may still be dropped from it, the dearest first.
+#[derive(Clone, Default)]
+struct Node {
+    free: Vec<Candidate>,
+    /// One candidate's rows are at right angles to each other.
+    rows: Vec<Chunk>,
+    inverse_squares: Vec<f64>,
+}
+
+struct Search<'a> {
+    widths: Vec<usize>,
+    z: &'a [Chunk],
+    /// The least RSS found for each size, as bits, and its candidates.
+    bounds: Vec<AtomicU64>,
+    best: Mutex<Vec<(f64, Vec<usize>)>>,
+    work: AtomicU64,
+    context: &'a Context,
+}
+
+/// One thread's place in the tree.
+struct Walk {
+    fixed: Vec<usize>,
+    spare: Vec<Node>,
+    work: u64,
+}
+
+#[inline(always)]
+fn dot(a: &[Chunk], b: &[Chunk]) -> f64 {
+    let mut lanes = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        lanes = std::array::from_fn(|i| a[i].mul_add(b[i], lanes[i]));
+    }
+    add_lanes(std::hint::black_box(lanes))
+}
+
+#[inline(always)]
+fn project_out(row: &mut [Chunk], other: &[Chunk], inverse_square: f64) {
+    let factor = -dot(row, other) * inverse_square;
+    for (row, other) in row.iter_mut().zip(other) {
+        *row = std::array::from_fn(|i| factor.mul_add(other[i], row[i]));
+    }
+}
+
+/// Fills `child` with the `kept` candidates of a node, once the `dropped` one's rows are projected out of them.
+#[multiversion(targets = "simd")]
+fn descend(node: &Node, kept: &[Candidate], dropped: Option<Candidate>, search: &Search, child: &mut Node) {
+    let length = search.z.len();
+    let rows_of = |of: Candidate| of.first_row as usize..of.first_row as usize + search.widths[of.number as usize];
+    child.free.clear();
+    child.rows.resize(node.rows.len(), [0.0; LANES]);
+    child.inverse_squares.resize(node.inverse_squares.len(), 0.0);
+    let gone = dropped.map_or(0..0, rows_of);
+    // Separate passes let the processor overlap the rows, each of which is a chain of waits.
+    for i in kept.iter().flat_map(|&candidate| rows_of(candidate)) {
+        let row = &mut child.rows[i * length..][..length];
+        row.iter_mut().zip(&node.rows[i * length..]).for_each(|(new, old)| *new = std::hint::black_box(*old));
+        for other in gone.clone() {
+            project_out(row, &node.rows[other * length..][..length], node.inverse_squares[other]);
+        }
+    }
+    for &candidate in kept {
+        let mut cost = 0.0;
+        for i in rows_of(candidate) {
+            let (earlier, row) = child.rows[..(i + 1) * length].split_at_mut(i * length);
+            for other in candidate.first_row as usize..i {
+                project_out(row, &earlier[other * length..][..length], child.inverse_squares[other]);
+            }
+            child.inverse_squares[i] = 1.0 / dot(row, row);
+            cost += dot(row, search.z).powi(2) * child.inverse_squares[i];
+        }
+        child.free.push(Candidate { cost, ..candidate });
+    }
+    child.free.sort_unstable_by_key(|candidate| !candidate.cost.to_bits());
+}
+
+impl Search<'_> {
+    fn could_win(&self, size: usize, rss: f64) -> bool {
+        rss <= f64::from_bits(self.bounds[size].load(Relaxed))
+    }
+
+    /// Ties go to the first subset in order, so that timing does not decide them.
+    fn offer(&self, rss: f64, mut subset: Vec<usize>) {
+        subset.sort_unstable();
+        let (mut best, size) = (self.best.lock().expect("no thread panics"), subset.len());
+        if (rss, &subset) < (best[size].0, &best[size].1) {
+            self.bounds[size].store(rss.to_bits(), Relaxed);
+            best[size] = (rss, subset);
+        }
+    }
+
+    /// Tries every subset of the node's model that keeps the walk's fixed candidates and has at most `largest`.
+    fn visit(&self, node: &Node, rss: f64, walk: &mut Walk, largest: usize, depth: usize) -> Result<()> {
+        if depth >= SHARED_DEPTH {
+            return (0..node.free.len()).rev().try_for_each(|j| self.try_dropping(node, j, rss, walk, largest, depth));
+        }
+        (0..node.free.len()).into_par_iter().rev().with_max_len(1).try_for_each(|j| {
+            let mut own = Walk { fixed: walk.fixed.clone(), spare: Vec::new(), work: 0 };
+            self.try_dropping(node, j, rss, &mut own, largest, depth)?;
+            self.account(&mut own)
+        })
+    }
+
+    /// Child j drops the j-th free candidate and fixes the dearer ones, so the largest subtrees have the highest bounds.
+    #[inline(always)]
+    fn try_dropping(&self, node: &Node, j: usize, rss: f64, walk: &mut Walk, most: usize, depth: usize) -> Result<()> {
+        let (held, bound, kept) = (walk.fixed.len(), rss + node.free[j].cost, &node.free[j + 1..]);
+        let (size, number) = (held + node.free.len() - 1, |candidate: &Candidate| candidate.number as usize);
+        if size <= most && self.could_win(size, bound) {
+            self.offer(
+                bound,
+                walk.fixed.iter().copied().chain(node.free[..j].iter().chain(kept).map(number)).collect(),
+            );
+        }
+        let sizes = (held + j).max(1)..size.min(most + 1);
+        let Some(largest) = sizes.rev().find(|&smaller| self.could_win(smaller, bound)) else { return Ok(()) };
+        let mut child = walk.spare.pop().unwrap_or_default();
+        descend(node, kept, Some(node.free[j]), self, &mut child);
+        let rows: usize = kept.iter().map(|candidate| self.widths[number(candidate)]).sum();
+        walk.work += (rows * self.z.len() * LANES * (3 + 2 * self.widths[number(&node.free[j])])) as u64;
+        if walk.work > 1 << 22 {
+            self.account(walk)?;
+        }
+        walk.fixed.extend(node.free[..j].iter().map(number));
+        self.visit(&child, bound, walk, largest, depth + 1)?;
+        walk.fixed.truncate(held);
+        walk.spare.push(child);
+        Ok(())
+    }
+
+    fn account(&self, walk: &mut Walk) -> Result<()> {
+        self.context.check()?;
+        if self.work.fetch_add(std::mem::take(&mut walk.work), Relaxed) > BUDGET { Err(too_long()) } else { Ok(()) }
+    }
+}
+
+pub fn too_long() -> Error {
+    Error::TooLarge(
+        "an exact search of these subsets is past its budget; use method = \"forward\", or a smaller max".into(),
+    )
+}
+
+/// Improves on `best`, a subset of each size from 0 with its RSS. `z` and each of the `rows` fill whole chunks.
+pub fn search(
+    rows: &[f64],
+    z: &[f64],
+    widths: Vec<usize>,
+    full_rss: f64,
+    best: Vec<(f64, Vec<usize>)>,
+    context: &Context,
+) -> Result<Subsets> {
+    let (bounds, largest) = (best.iter().map(|(rss, _)| rss.to_bits().into()).collect(), best.len() - 1);
+    let candidate =
+        |g: usize| Candidate { cost: 0.0, number: g as u32, first_row: widths[..g].iter().sum::<usize>() as u32 };
+    let all = Node {
+        free: (0..widths.len()).map(candidate).collect(),
+        rows: rows.as_chunks().0.to_vec(),
+        inverse_squares: vec![0.0; rows.len() / z.len()],
+    };
+    let search = Search { widths, z: z.as_chunks().0, bounds, best: best.into(), work: 0.into(), context };
+    let mut root = Node::default();
+    descend(&all, &all.free, None, &search, &mut root);
+    search.visit(&root, full_rss, &mut Walk { fixed: Vec::new(), spare: Vec::new(), work: 0 }, largest, 0)?;
+    Ok(search.best.into_inner().expect("no thread panics").into_iter().skip(1).map(|(_, subset)| subset).collect())
+}
