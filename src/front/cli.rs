@@ -19,10 +19,10 @@ use std::sync::atomic::Ordering::Relaxed;
 #[command(version, disable_help_subcommand = true)]
 struct Cli {
     /// A script to run
-    #[arg(value_name = "FILE.stat", value_hint = ValueHint::FilePath)]
+    #[arg(value_name = "FILE.stat", value_hint = ValueHint::FilePath, conflicts_with = "eval")]
     script: Option<PathBuf>,
     /// Run this code
-    #[arg(short, long, value_name = "CODE", conflicts_with = "script", allow_hyphen_values = true)]
+    #[arg(short, long, value_name = "CODE", allow_hyphen_values = true)]
     eval: Option<String>,
     #[command(flatten)]
     options: Options,
@@ -102,6 +102,11 @@ impl Options {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
+    // SAFETY: ignoring a signal runs no code of ours. A write past the limit on a file's size then fails as an error.
+    #[cfg(unix)]
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN)
+    };
     // The interpreter reports a panic as an error in its statement.
     std::panic::set_hook(Box::new(|panic| {
         if std::env::var_os("RUST_BACKTRACE").is_some_and(|wanted| wanted != "0") {

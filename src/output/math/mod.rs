@@ -34,8 +34,16 @@ pub fn mathml(tex: &str, is_display: bool) -> Option<String> {
     let events = events.into_iter().map(Ok::<_, std::fmt::Error>);
     pulldown_latex::push_mathml(&mut markup, events, RenderConfig { display_mode, ..RenderConfig::default() }).ok()?;
     // Nor does it escape lone signs, or let a bar stretch over several letters.
-    let mends = [("><</", ">&lt;</"), (">&</", ">&amp;</"), ("<mi>‾</mi>", "<mo stretchy=\"true\">‾</mo>")];
-    Some(mends.iter().fold(markup, |markup, (from, to)| markup.replace(from, to)))
+    let mends = [("><</", ">&lt;</"), (">&</", ">&amp;</"), ("<mi>‾</mi>", "<mo class=\"bar\">‾</mo>")];
+    let markup = mends.iter().fold(markup, |markup, (from, to)| markup.replace(from, to));
+    // It puts the space before `\log_{10}` inside the script, where a third child spoils the layout.
+    const SPACE: &str = "<mspace width=\"0.1667em\" />";
+    let scripts = ["<msub>", "<msup>", "<msubsup>", "<munder>", "<munderover>"];
+    Some(
+        scripts
+            .iter()
+            .fold(markup, |markup, tag| markup.replace(&format!("{tag}{SPACE}<mi>"), &format!("{SPACE}{tag}<mi>"))),
+    )
 }
 
 /// Cuts TeX before each outermost `=`, `+`, `\times` and `\qquad`, where a line may break. Browsers never break one.
