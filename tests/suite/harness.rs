@@ -188,6 +188,7 @@ pub fn page_fault(page: &str) -> Option<String> {
 
 /// Renders a script or lesson, which must run without an error and typeset every formula.
 pub fn check_report(folder: &Folder, script: &str) -> Result<(), String> {
-    folder.run(&["report", script, "-o", "report.html"]).success(script)?;
+    // Permutations by EM are slow in an unoptimised build.
+    folder.run(&["report", script, "-o", "report.html", "--set", "permutations=20"]).success(script)?;
     page_fault(&folder.read("report.html")).map_or(Ok(()), |fault| Err(format!("the report of {script} has {fault}")))
 }
