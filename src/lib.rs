@@ -13,3 +13,4 @@ pub mod plot;
 pub mod source;
 pub mod stats;
 pub mod syntax;
+pub mod text;

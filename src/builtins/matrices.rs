@@ -149,20 +149,32 @@ fn matrix(call: &mut Call) -> Result<Value> {
     }
 }
 
+/// Runs a decomposition in such a way that Ctrl-C can leave it.
+fn decomposed<T: Send + 'static>(
+    call: &Call,
+    a: &Matrix,
+    decompose: impl FnOnce(linalg::View) -> crate::stats::Result<T> + Send + 'static,
+) -> Result<T> {
+    let a = a.clone();
+    Ok(call.interp.context.abandonable(linalg::is_slow(a.view()), move || decompose(a.view()))?)
+}
+
+fn solved(call: &Call, a: &Matrix, b: Matrix) -> Result<linalg::Matrix> {
+    decomposed(call, a, move |a| linalg::solve(a, b.view()))
+}
+
 fn solve(call: &mut Call) -> Result<Value> {
     let (a, b) = (square(call, "A")?, decomposable(call, "b")?);
     if a.rows != b.rows {
         bail!("`A` has {} rows, but `b` has {}", a.rows, b.rows);
     }
-    let x = Matrix::from(linalg::solve(a.view(), b.view())?).named(a.colnames, b.colnames);
+    let x = Matrix::from(solved(call, &a, b.clone())?).named(a.colnames, b.colnames);
     Ok(if matches!(call.value("b"), Value::Matrix(_)) { x.into() } else { Value::named(x.cells(), x.rownames) })
 }
 
 fn inv(call: &mut Call) -> Result<Value> {
     let a = square(call, "A")?;
-    Ok(Matrix::from(linalg::solve(a.view(), with_diagonal(a.rows, |_| 1.0)?.as_view())?)
-        .named(a.colnames, a.rownames)
-        .into())
+    Ok(Matrix::from(solved(call, &a, with_diagonal(a.rows, |_| 1.0)?.into())?).named(a.colnames, a.rownames).into())
 }
 
 fn diagonal(matrix: &Matrix) -> Vec<f64> {
@@ -194,12 +206,12 @@ fn eigen(call: &mut Call) -> Result<Value> {
     if (a.view() - a.view().transpose()).amax() > 1e-10 * a.view().amax() {
         bail!("`eigen` needs a symmetric matrix"; "`svd` takes any matrix");
     }
-    let (values, vectors) = linalg::eigen(a.view())?;
+    let (values, vectors) = decomposed(call, &a, linalg::eigen)?;
     Ok(Value::record([("values", values.into()), ("vectors", Matrix::from(vectors).named(a.rownames, None).into())]))
 }
 
 fn svd(call: &mut Call) -> Result<Value> {
-    let (u, d, v) = linalg::svd(decomposable(call, "A")?.view())?;
+    let (u, d, v) = decomposed(call, &decomposable(call, "A")?, linalg::svd)?;
     Ok(Value::record([("u", u.into()), ("d", d.into()), ("v", v.into())]))
 }
 

@@ -310,8 +310,15 @@ fn bars(call: &mut Call) -> Result<Value> {
     )
 }
 
+fn cells(matrix: &crate::data::Matrix) -> Result<Panel> {
+    if matrix.values.is_empty() {
+        bail!("there is nothing to plot: the matrix is empty");
+    }
+    Ok(parts::heatmap(matrix))
+}
+
 fn heatmap(call: &mut Call) -> Result<Value> {
-    styled(call, parts::heatmap(&matrix_argument(call, "M")?))
+    styled(call, cells(&matrix_argument(call, "M")?)?)
 }
 
 fn rules(call: &mut Call, name: &str, rule: fn(f64) -> Layer) -> Result<Value> {
@@ -387,7 +394,7 @@ fn plot(call: &mut Call) -> Result<Value> {
         Value::Plot(figure) => Figure::clone(&figure),
         Value::Object(object) => object.plot(call)?,
         Value::Table(table) => table_figure(call, &table)?,
-        Value::Matrix(matrix) => parts::heatmap(&matrix).into(),
+        Value::Matrix(matrix) => cells(&matrix)?.into(),
         Value::Function(_) | Value::Builtin(_) => {
             bail!("a function needs a range to be drawn over"; "write `curve(f, lo, hi)`")
         }

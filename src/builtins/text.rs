@@ -52,7 +52,10 @@ fn change(call: &mut Call, f: impl Fn(&str) -> String) -> Result<Value> {
 fn text(call: &mut Call) -> Result<Value> {
     let x = call.value("x");
     match x.cells() {
-        Some(cells) => Ok(x.reshaped(Column::Texts(Arc::new(cells.labels())))),
+        Some(cells) => {
+            crate::stats::memory::check(cells.len(), size_of::<Text>() / 8)?;
+            Ok(x.reshaped(Column::Texts(Arc::new(cells.labels()))))
+        }
         None => show::inline(&x, None, call.interp).map(Value::from),
     }
 }

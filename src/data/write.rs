@@ -1,6 +1,7 @@
 //! Writes tables so that they load back unchanged, and replaces files atomically.
 
 use super::read::cells::{looks_numeric, needs_protection, reads_as_value};
+use super::read::totals::marks_summary;
 use super::{Column, Table, number};
 use crate::error::{Error, Result, bail};
 use crate::stats::Context;
@@ -74,7 +75,9 @@ pub fn delimited(table: &Table, separator: char, file: &mut dyn Write, context: 
             match column {
                 Column::Numbers(values) => *line += &number::exact(values[row]),
                 _ => match column.label(row) {
-                    Some(text) if column.is_text() => quote(&text, disguised, line),
+                    Some(text) if column.is_text() => {
+                        quote(&text, disguised || (row + 1 == table.rows && marks_summary(&text)), line)
+                    }
                     other => *line += other.as_deref().unwrap_or("NA"),
                 },
             }

@@ -3,11 +3,13 @@
 use crate::data::write::replace_with_text;
 use crate::error::{Error, Kind, Result, bail};
 use crate::interp::Sink;
+use crate::output::preview;
 use crate::output::terminal::Screen;
-use crate::output::{Block, diagnostic, harmless};
-use crate::plot::{Figure, preview, svg};
+use crate::output::{Block, diagnostic};
+use crate::plot::{Figure, svg};
 use crate::source::Sources;
 use crate::stats::Progress;
+use crate::text::harmless;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -115,7 +117,7 @@ impl Sink for Console {
             io::stderr(),
             "{} {}",
             screen.paint("33", "Note:"),
-            harmless(&crate::output::shortened(note, 1000), false)
+            harmless(&crate::text::shortened(note, 1000), false)
         );
     }
 }

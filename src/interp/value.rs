@@ -236,7 +236,7 @@ impl Value {
             Value::Number(x) if x.is_nan() => "NA".into(),
             Value::Number(x) => format!("the number {}", crate::data::number::exact(*x)),
             Value::Bool(truth) => truth.to_string(),
-            Value::Text(text) => format!("the text \"{}\"", crate::output::shortened(text, 40)),
+            Value::Text(text) => format!("the text \"{}\"", crate::text::shortened(text, 40)),
             Value::Vector(vector) => match &vector.cells {
                 Column::Numbers(values) => format!("a vector of {}", counted(values.len(), "number")),
                 cells => format!("a vector of {}", counted(cells.len(), &format!("{} value", cells.type_name()))),

@@ -1,8 +1,8 @@
 //! Draws an error over the code that caused it, with ariadne.
 
-use super::harmless;
 use crate::error::{Error, Kind};
 use crate::source::{Origin, Sources, Span};
+use crate::text::harmless;
 use ariadne::{Color, Config, IndexType, Label, Report, ReportKind};
 
 /// Lines longer than this are named, not quoted.
@@ -35,8 +35,8 @@ pub fn render(error: &Error, sources: &Sources, colour: bool) -> String {
     if places.len() > 4 {
         places.drain(3..places.len() - 1);
     }
-    let message = harmless(&super::shortened(&error.message, 1000), false);
-    let hints = error.hints.iter().map(|hint| harmless(&super::shortened(hint, 600), false));
+    let message = harmless(&crate::text::shortened(&error.message, 1000), false);
+    let hints = error.hints.iter().map(|hint| harmless(&crate::text::shortened(hint, 600), false));
     let quotable = |span: &Span| {
         let text = &sources.of(*span).text;
         let start = text[..span.start as usize].rfind('\n').map_or(0, |at| at + 1);

@@ -1,8 +1,9 @@
 //! Blocks as HTML that needs no script and no network.
 
 use super::highlight::{self, Class};
-use super::{Block, Grid, harmless, markdown, math};
+use super::{Block, Grid, markdown, math};
 use crate::plot;
+use crate::text::harmless;
 use pulldown_cmark::{Event, Tag, TagEnd};
 
 pub const STYLE: &str = include_str!("style.css");

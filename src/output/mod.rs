@@ -4,12 +4,13 @@ pub mod diagnostic;
 pub mod highlight;
 pub mod html;
 pub mod math;
+pub mod preview;
 pub mod terminal;
 
 use crate::plot::Figure;
+use crate::text::harmless;
 use std::path::PathBuf;
 use std::rc::Rc;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Only `Prose` and `Formula` hold markup. Every other string is the user's text, and renderers keep it so.
 #[derive(Clone)]
@@ -95,30 +96,6 @@ impl Grid {
             _ => None,
         }
     }
-}
-
-/// At most `width` columns of the text, ending in `…` if it was cut.
-pub fn shortened(text: &str, width: usize) -> String {
-    if text.len() <= width || (text.len() <= 8 * width && text.width() <= width) {
-        return text.into();
-    }
-    let mut used = 1;
-    let fits = |c: &char| {
-        used += c.width().unwrap_or(1);
-        used <= width
-    };
-    text.chars().take(8 * width).take_while(fits).chain(['…']).collect()
-}
-
-/// Makes control characters visible, so that data cannot drive a terminal or break a page.
-pub fn harmless(text: &str, keep_lines: bool) -> String {
-    let picture = |c: char| match c {
-        '\n' | '\t' if keep_lines => c,
-        '\0'..='\x1f' => char::from_u32(0x2400 + c as u32).unwrap_or('\u{fffd}'),
-        '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => '\u{fffd}',
-        _ => c,
-    };
-    text.chars().map(picture).collect()
 }
 
 /// Text that Markdown will show as it is.

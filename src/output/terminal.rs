@@ -1,7 +1,8 @@
 //! Blocks as text for a terminal of a given width.
 
 use super::math::layout;
-use super::{Block, Grid, harmless, highlight, markdown, shortened};
+use super::{Block, Grid, highlight, markdown};
+use crate::text::{harmless, shortened};
 use pulldown_cmark::{Event, Tag, TagEnd};
 use unicode_width::UnicodeWidthStr;
 

@@ -86,9 +86,7 @@ impl Range {
     fn ticks(self, axis: &Axis, most: usize) -> Vec<(f64, String)> {
         let named = |ticks: &Vec<(f64, String)>| {
             let inside = ticks.iter().filter(|(at, _)| (self.low..=self.high).contains(at));
-            inside
-                .map(|(at, name)| (*at, crate::output::harmless(&crate::output::shortened(name, 24), false)))
-                .collect()
+            inside.map(|(at, name)| (*at, crate::text::harmless(&crate::text::shortened(name, 24), false))).collect()
         };
         axis.ticks.as_ref().map_or_else(|| self.round_ticks(most), named)
     }

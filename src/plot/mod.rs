@@ -1,10 +1,9 @@
-//! A figure as data, and its two renderings: SVG, and a preview in the terminal.
+//! A figure as data, and its rendering as SVG.
 
-mod axis;
+pub mod axis;
 pub mod colour;
-mod marks;
+pub mod marks;
 pub mod parts;
-pub mod preview;
 pub mod svg;
 
 use crate::error::{Result, bail};
@@ -176,7 +175,7 @@ impl Panel {
     }
 
     /// Each layer with its colour. Layers that have none take the palette's in turn.
-    fn coloured_layers(&self) -> impl Iterator<Item = (&Layer, Colour)> {
+    pub fn coloured_layers(&self) -> impl Iterator<Item = (&Layer, Colour)> {
         let mut palette = (0..)
             .map(Colour::nth)
             .filter(|next| self.layers.len() > 8 || !self.layers.iter().any(|layer| layer.colour == Some(*next)));

@@ -4,7 +4,7 @@ use super::axis::{self, Range};
 use super::colour::{self, Colour, Ramp};
 use super::marks::{Canvas, rgb};
 use super::{Figure, Mark, Panel};
-use crate::output::{harmless, shortened};
+use crate::text::{harmless, shortened};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};

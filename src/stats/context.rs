@@ -3,7 +3,9 @@
 use super::{Error, Result};
 use rand::SeedableRng;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 /// A named generator, so that a seed means the same in every version.
 pub type Random = rand_pcg::Pcg64;
@@ -43,6 +45,26 @@ impl Context {
     #[inline]
     pub fn check(&self) -> Result<()> {
         if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// For work that cannot check for cancellation itself: if it is `long`, it runs on a thread that may be left behind.
+    pub fn abandonable<T: Send + 'static>(
+        &self,
+        long: bool,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if !long {
+            return work();
+        }
+        let (sender, receiver) = mpsc::channel();
+        std::thread::spawn(move || sender.send(work()));
+        loop {
+            match receiver.recv_timeout(Duration::from_millis(50)) {
+                Ok(result) => return result,
+                Err(RecvTimeoutError::Timeout) => self.check()?,
+                Err(RecvTimeoutError::Disconnected) => panic!("a decomposition's thread failed"),
+            }
+        }
     }
 
     pub fn task<'a>(&'a self, label: &'a str, total: usize) -> Task<'a> {

@@ -22,6 +22,8 @@ struct Open {
     ends_statements: bool,
     span: Span,
     chain_outside: usize,
+    /// The longest chain seen inside.
+    deepest: usize,
 }
 
 struct Layout<'a> {
@@ -126,10 +128,19 @@ impl<'a> Layout<'a> {
                     _ => "}",
                 };
                 self.chain += 1;
-                self.open.push(Open { closer, ends_statements: opener == "{", span, chain_outside: self.chain });
+                self.open.push(Open {
+                    closer,
+                    ends_statements: opener == "{",
+                    span,
+                    chain_outside: self.chain,
+                    deepest: 0,
+                });
             }
             Token::Symbol(closer @ (")" | "]" | "}")) => match self.open.pop() {
-                Some(open) if open.closer == closer => self.chain = open.chain_outside,
+                // What follows stands on top of the bracket's contents. Short ones are let off, so that long sums of calls fit.
+                Some(open) if open.closer == closer => {
+                    self.chain = open.chain_outside.max(open.deepest.saturating_sub(20))
+                }
                 Some(open) => {
                     let error = Error::new(format!("found `{closer}` where `{}` was expected", open.closer));
                     return Err(error.hint("check that each bracket is closed by one of its own kind").at(span));
@@ -137,8 +148,13 @@ impl<'a> Layout<'a> {
                 None => return Err(Error::new(format!("this `{closer}` closes nothing")).hint("remove it").at(span)),
             },
             Token::Newline | Token::Symbol("," | ";") => self.chain = self.open.last().map_or(0, |o| o.chain_outside),
+            // Each function looks through all those inside it for what to capture.
+            Token::Symbol("=>") => self.chain += 100,
             Token::Symbol(_) => self.chain += 1,
             _ => {}
+        }
+        if let Some(open) = self.open.last_mut() {
+            open.deepest = open.deepest.max(self.chain);
         }
         if self.open.len() > MAX_NESTING || self.chain > MAX_CHAIN {
             let limits = format!("the limits are {MAX_NESTING} nested brackets and {MAX_CHAIN} operators in a row");
@@ -177,6 +193,9 @@ impl<'a> Layout<'a> {
         let (start, end) = (range.start + 1, range.end - 1);
         let inside = self.text.get(start..end).unwrap_or_default();
         let (length, decimals) = split_decimals(inside);
+        if decimals.is_some_and(|decimals| decimals > 255) {
+            return Err(Error::new("a number can be shown with at most 255 decimals").at(self.span(&range)));
+        }
         let code_end = start + length;
         self.push(Token::Symbol("("), range.start..start)?;
         self.code(start..code_end)?;
@@ -189,8 +208,11 @@ impl<'a> Layout<'a> {
 
 /// The length of the code in `x:.2`, and the number of decimals that follows it.
 pub fn split_decimals(inside: &str) -> (usize, Option<usize>) {
-    let split =
-        inside.rsplit_once(":.").and_then(|(code, places)| Some((code.len(), Some(places.parse::<u8>().ok()?.into()))));
+    let is_count = |places: &str| !places.is_empty() && places.bytes().all(|byte| byte.is_ascii_digit());
+    let split = inside
+        .rsplit_once(":.")
+        .filter(|(_, places)| is_count(places))
+        .map(|(code, places)| (code.len(), Some(places.parse().unwrap_or(usize::MAX))));
     split.unwrap_or((inside.len(), None))
 }
 

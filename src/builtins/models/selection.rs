@@ -184,7 +184,15 @@ impl Object for Subsets {
                     ("AIC", Quality::aic as fn(&Quality) -> f64, crate::plot::colour::BLUE),
                     ("BIC", Quality::bic, crate::plot::colour::RED),
                 ];
-                let panel = Panel::new("number of terms", "criterion").with_all(curves.into_iter().flat_map(curve));
+                let mut panel = Panel::new("number of terms", "criterion").with_all(curves.into_iter().flat_map(curve));
+                let sizes = self.sizes();
+                panel.x.ticks = Some(
+                    sizes
+                        .iter()
+                        .step_by(sizes.len().div_ceil(12).max(1))
+                        .map(|size| (*size, size.to_string()))
+                        .collect(),
+                );
                 return Ok(vec![panel.with(Layer::vline(self.sizes()[least_bic(&self.ladder)]).labelled("least BIC"))]);
             }
             let all = &self.recipe.all.0;

@@ -45,7 +45,7 @@ pub fn described(model: &Model) -> String {
         Some(_) => format!("{} ~ {}", frame.response.name, terms.labels(frame).join(" + ")),
         None => model.source.formula.clone(),
     };
-    crate::output::shortened(&formula, 300)
+    crate::text::shortened(&formula, 300)
 }
 
 /// The table of estimates, and a word on any that could not be made.

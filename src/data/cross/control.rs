@@ -180,8 +180,17 @@ pub fn read(
     remarks: &mut Vec<String>,
     context: &Context,
 ) -> Result<Cross> {
-    let control: Control = serde_norway::from_str(&bytes::decode(content, options.encoding.as_deref())?)
-        .map_err(|cause| Error::new(cause.to_string()))?;
+    let text = bytes::decode(content, options.encoding.as_deref())?;
+    // The YAML reader's time grows with the square of the depth.
+    let nest = |depth: usize, byte: u8| match byte {
+        b'[' | b'{' => (depth < 200).then_some(depth + 1),
+        b']' | b'}' => Some(depth.saturating_sub(1)),
+        _ => Some(depth),
+    };
+    if text.bytes().try_fold(0, nest).is_none() {
+        bail!("the control file has more than 200 nested brackets");
+    }
+    let control: Control = serde_norway::from_str(&text).map_err(|cause| Error::new(cause.to_string()))?;
     let named = Kind::NAMED
         .iter()
         .chain(&[("bc", Kind::Backcross)])

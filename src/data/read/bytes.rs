@@ -41,11 +41,16 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 fn read_whole(path: &Path) -> io::Result<Vec<u8>> {
     const PIECE: u64 = 4 * MEBIBYTE;
     let size = std::fs::metadata(path)?.len();
-    if size > memory::limit() as u64 {
-        return Err(io::Error::other("it is too large for this computer's memory"));
+    let (limit, too_large) =
+        (memory::limit() as u64, || io::Error::other("it is too large for this computer's memory"));
+    if size > limit {
+        return Err(too_large());
     }
     if size <= PIECE {
-        return std::fs::read(path);
+        // A pipe has no size, and may have no end.
+        let mut bytes = Vec::with_capacity(size as usize);
+        let count = std::fs::File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+        return if (count as u64) < limit { Ok(bytes) } else { Err(too_large()) };
     }
     let mut bytes = vec![0; size as usize];
     bytes.par_chunks_mut(PIECE as usize).enumerate().try_for_each(|(index, piece)| {

@@ -2,6 +2,7 @@
 
 use super::Options;
 use super::records::{Record, Separator};
+use super::totals::marks_summary;
 use crate::data::{Column, Text};
 use crate::error::{Result, bail};
 use std::sync::Arc;
@@ -59,7 +60,12 @@ pub fn needs_protection(text: &str) -> bool {
     bare.starts_with(['=', '+', '-', '@'])
         || bare.trim() != bare
         || MISSING.contains(&bare)
-        || (bare != text && reads_as_value(bare))
+        || (bare != text && may_be_protected(bare))
+}
+
+/// Whether `save` protects such text in some places: a column of them, or the last row.
+fn may_be_protected(text: &str) -> bool {
+    reads_as_value(text) || marks_summary(text)
 }
 
 /// Whether a column of such cells would not load as text.
@@ -72,7 +78,7 @@ pub fn reads_as_value(text: &str) -> bool {
 
 /// Trims a cell, or takes off the apostrophe that `save` put on.
 pub fn unprotect(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|rest| needs_protection(rest) || reads_as_value(rest)).unwrap_or(cell.trim())
+    cell.strip_prefix('\'').filter(|rest| needs_protection(rest) || may_be_protected(rest)).unwrap_or(cell.trim())
 }
 
 /// Whether `mark` stands only between groups of three digits, as in `1,234,567`.

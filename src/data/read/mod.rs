@@ -7,7 +7,7 @@ mod header;
 mod json;
 pub mod records;
 pub mod separator;
-mod totals;
+pub mod totals;
 mod workbook;
 
 pub use cells::refuse_stray_word;

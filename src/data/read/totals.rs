@@ -3,17 +3,26 @@
 use super::cells::{Format, looks_numeric};
 use super::records::{Record, line_number};
 use crate::data::Column;
-use crate::error::Result;
+use crate::error::{Result, bail};
 
 const SUMS: [&str; 8] = ["total", "totals", "grand total", "sum", "totaux", "somme", "summe", "gesamt"];
 const SUMMARIES: [&str; 12] =
     ["mean", "average", "avg", "moyenne", "median", "sd", "stdev", "se", "sem", "min", "max", "count"];
 
+fn plain(word: &str) -> String {
+    word.trim_end_matches([':', '.', ' ']).to_lowercase()
+}
+
+/// Whether the text, in a table's last row, would make it a row of totals.
+pub fn marks_summary(text: &str) -> bool {
+    let word = plain(text);
+    SUMS.contains(&&*word) || SUMMARIES.contains(&&*word)
+}
+
 /// The position and lower-case text of the word that marks a row as a summary.
 fn label(record: &Record) -> Option<(usize, String)> {
     let j = record.cells.iter().position(|cell| !cell.is_empty())?;
-    let word = record.cell(j).trim_end_matches([':', '.', ' ']).to_lowercase();
-    (SUMS.contains(&&*word) || SUMMARIES.contains(&&*word)).then_some((j, word))
+    marks_summary(record.cell(j)).then(|| (j, plain(record.cell(j))))
 }
 
 /// For each number in the record: whether it is the sum or the mean of its column, as far as its digits go.
@@ -28,16 +37,16 @@ fn agreements(record: &Record, columns: &[Column]) -> Vec<bool> {
     record.cells.iter().map(|cell| cell.trim()).zip(columns).filter_map(agrees).collect()
 }
 
+/// Whether the word in column j also labels rows above.
+fn is_category(record: &Record, j: usize, columns: &[Column]) -> bool {
+    columns.get(j).is_some_and(|c| (0..c.len()).any(|row| c.text(row).is_some_and(|t| t == record.cell(j))))
+}
+
 fn is_summary(record: &Record, columns: &[Column]) -> bool {
     let agreed = agreements(record, columns);
     match label(record) {
         Some((j, _)) if columns.get(j).is_some_and(|column| !column.is_text()) => true,
-        Some((j, _)) => {
-            let is_category = columns
-                .get(j)
-                .is_some_and(|c| (0..c.len()).any(|row| c.text(row).is_some_and(|t| t == record.cell(j))));
-            !is_category && agreed.contains(&true)
-        }
+        Some((j, _)) => !is_category(record, j, columns) && agreed.contains(&true),
         None => {
             let has_labels =
                 columns.iter().any(|column| column.is_text() && column.present_rows().len() == column.len());
@@ -74,8 +83,13 @@ pub fn read_above_totals(
         remarks.push(format!("set aside {lines} of totals"));
         return Ok(columns);
     }
-    if label(top).is_some_and(|(_, word)| SUMS.contains(&&*word)) {
-        remarks.push(format!("line {line} is labelled as a total but does not add up, so it is kept as data"));
+    if let Some((j, word)) = label(top)
+        && SUMS.contains(&&*word)
+        && !is_category(top, j, &columns)
+        && !agreements(top, &columns).is_empty()
+    {
+        bail!("line {line} is labelled as a total, but the rows above do not add up to it";
+            "if it is an old total, delete it; if it is data, write its label as '{}", top.cell(j));
     }
     read(starts, remarks)
 }

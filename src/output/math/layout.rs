@@ -1,6 +1,6 @@
 //! Lays TeX out in Unicode characters: on one line, or with fractions and matrices stacked.
 
-use crate::output::harmless;
+use crate::text::harmless;
 use pulldown_latex::Storage;
 use pulldown_latex::event::{Content, EnvironmentFlow, Event, Grouping, ScriptPosition, ScriptType, Visual};
 use unicode_width::UnicodeWidthStr;

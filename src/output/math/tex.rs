@@ -51,7 +51,7 @@ pub fn words(text: &str) -> String {
     };
     format!(
         "\\text{{{}}}",
-        crate::output::harmless(&crate::output::shortened(text, 60), false).chars().map(safe).collect::<String>()
+        crate::text::harmless(&crate::text::shortened(text, 60), false).chars().map(safe).collect::<String>()
     )
 }
 

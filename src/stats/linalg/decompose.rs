@@ -5,6 +5,11 @@ use crate::stats::{Error, Result};
 use faer::linalg::solvers::{DenseSolveCore, Llt, Solve};
 use faer::{MatMut, MatRef, Side};
 
+/// Whether decomposing the matrix takes long enough for someone to want to stop it.
+pub fn is_slow(a: View) -> bool {
+    a.len() * a.nrows().min(a.ncols()) > 50_000_000
+}
+
 fn owned(matrix: MatRef<f64>) -> Matrix {
     Matrix::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)])
 }

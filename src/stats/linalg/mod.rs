@@ -8,7 +8,7 @@ pub mod kernels;
 mod products;
 pub mod qr;
 
-pub use decompose::{Cholesky, determinant, eigen, orientation, orthonormalise, solve, svd};
+pub use decompose::{Cholesky, determinant, eigen, is_slow, orientation, orthonormalise, solve, svd};
 pub use products::{Operand, combine, cross, gram, multiply_into, product, product_by, transpose};
 
 pub type Matrix = nalgebra::DMatrix<f64>;

@@ -1,9 +1,9 @@
 //! A figure in Braille characters, each of which holds two by four dots.
 
-use super::marks::Canvas;
-use super::{Colour, Figure, Mark, Panel, axis, colour};
-use crate::output::terminal::Screen;
-use crate::output::{harmless, shortened};
+use super::terminal::Screen;
+use crate::plot::marks::Canvas;
+use crate::plot::{Colour, Figure, Mark, Panel, axis, colour};
+use crate::text::{harmless, shortened};
 use plotters::prelude::IntoDrawingArea;
 use plotters_backend::{BackendColor, BackendCoord, DrawingBackend, DrawingErrorKind};
 use std::convert::Infallible;
@@ -112,7 +112,7 @@ fn draw_panel(panel: &Panel, rows: usize, screen: Screen) -> String {
     let label = plain(&panel.x.label);
     lines.push(format!("{}{label}", " ".repeat((margin + 2 + columns / 2).saturating_sub(label.width() / 2))));
     let keyed = panel.coloured_layers().filter(|(layer, _)| screen.colour && !matches!(layer.mark, Mark::Band { .. }));
-    let entry = |(layer, colour): (&super::Layer, Colour)| {
+    let entry = |(layer, colour): (&crate::plot::Layer, Colour)| {
         Some(format!("{}\u{a0}{}", tinted(screen, "■", colour), plain(layer.label.as_ref()?)))
     };
     lines.push(screen.wrap(&keyed.filter_map(entry).take(10).collect::<Vec<_>>().join("   "), "  ", "  "));
