@@ -144,6 +144,13 @@ fn a_broken_table_is_refused_with_its_place() {
 }
 
 #[test]
+fn json_with_a_repeated_column_is_refused() {
+    let folder = Folder::new();
+    folder.write("d.json", r#"{"wing":[1],"wing":[2]}"#);
+    folder.eval("load(\"d.json\")").failed(&["wing"]);
+}
+
+#[test]
 fn a_model_names_the_stray_word_among_numbers() {
     let folder = Folder::new();
     folder.write("d.csv", "y,x\n1,1\n2,<0.1\n4,2\n3,2\n5,3\n7,1\n");

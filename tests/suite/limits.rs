@@ -66,3 +66,8 @@ fn deeply_nested_data_does_not_overflow_the_stack() {
     let run = folder.eval("x = 1; for i in 1:100000 { x = {a: x} }; x; len(json(x))");
     assert!(run.is_orderly(), "{:?}", run.status);
 }
+
+#[test]
+fn long_chains_inside_brackets_count_together() {
+    eval(&nested("(", &format!("{})", " + 1".repeat(20_000)), 30)).failed(&["too deep"]);
+}
