@@ -162,7 +162,15 @@ fn completions(shell: clap_complete::Shell) -> String {
         .mut_subcommand("learn", |command| command.mut_arg("lesson", |lesson| lesson.value_parser(lessons)));
     clap_complete::generate(shell, &mut offered, "lodestat", &mut script);
     let zsh_commands = "_describe -t commands 'lodestat commands' commands \"$@\"";
-    String::from_utf8_lossy(&script).replace(zsh_commands, &format!("{zsh_commands}\n    _files"))
+    let script = String::from_utf8_lossy(&script);
+    match shell {
+        clap_complete::Shell::Fish => format!(
+            "{script}complete -c lodestat -n __fish_lodestat_needs_command -F\n\
+             complete -c lodestat -n '__fish_lodestat_using_subcommand learn' -a '{}'\n",
+            learn::names().join(" ")
+        ),
+        _ => script.replace(zsh_commands, &format!("{zsh_commands}\n    _files")),
+    }
 }
 
 fn piped_input() -> Result<String> {
