@@ -69,6 +69,12 @@ pub fn forms() -> Vec<(&'static str, Vec<u8>)> {
         ("row_names.txt", "fly freq wing\nr1 A 171.5 2\nr2 B NA 3\nr3 C -180.25 5\n".into()),
         ("row_names.csv", "\"\",fly,freq,wing\n1,A,171.5,2\n2,B,NA,3\n3,C,-180.25,5\n".into()),
         ("columns.json", AS_JSON.into()),
+        (
+            "rows.json",
+            r#"[{"fly":"A","freq":171.5,"wing":2},{"fly":"B","wing":3},{"fly":"C","freq":-180.25,"wing":5}]"#.into(),
+        ),
+        ("pipes.txt", CLEAN.replace(',', "|")),
+        ("no_units.csv", CLEAN.replace("wing\n", "wing\n,-,-\n")),
     ];
     let wide = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let (head, tail) = CLEAN.as_bytes().split_at(20);
@@ -228,4 +234,35 @@ fn a_broken_cross_is_refused_with_its_place() {
         folder.write("c.csv", CROSS.replace(good, bad));
         folder.eval("load_cross(\"c.csv\")").refusal(words, bad)
     });
+}
+
+#[test]
+fn unbreakable_spaces_set_off_thousands() {
+    let folder = Folder::new();
+    folder.write("a.csv", "a;mass\nx;1\u{a0}204,5\ny;998,25\nz;1\u{202f}500\n");
+    assert_eq!(folder.eval("print(json(load('a.csv').mass))").passed().out.trim(), "[1204.5,998.25,1500]");
+}
+
+#[test]
+fn a_stale_total_and_a_repeated_key_are_refused() {
+    let folder = Folder::new();
+    folder.write("a.csv", "n,v\na,1.04\nb,2.04\nc,3.04\nTotal,7\n");
+    folder.write("a.json", r#"{"a":[1],"a":[2]}"#);
+    folder.eval("load('a.csv')").refusal(&["line 5", "total"], "a stale total").unwrap();
+    folder.eval("load('a.json')").refusal(&["`a`"], "a repeated key").unwrap();
+}
+
+#[test]
+fn a_saved_last_row_named_total_is_data() {
+    let code = "save(table(n = ['a', 'b', 'Total'], v = [1, 2, 3]), 'a.csv'); print(json(load('a.csv').n))";
+    assert_eq!(Folder::new().eval(code).passed().out.trim(), r#"["a","b","Total"]"#);
+}
+
+/// Large enough to be read and split in parallel pieces.
+#[test]
+fn a_long_file_keeps_every_row_in_order() {
+    let folder = Folder::new();
+    let rows: String = (1..=600_000).map(|i| format!("{i},{}\r\n", i % 7)).collect();
+    folder.write("a.csv", format!("i,rest\r\n{rows}"));
+    folder.eval("d = load('a.csv'); assert(all(d.i == 1:600000)); assert(all(d.rest == d.i % 7))").passed();
 }

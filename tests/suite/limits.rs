@@ -19,7 +19,8 @@ fn code_that_is_too_deep_is_refused() {
     let brackets = [("(", ")"), ("[", "]"), ("abs(", ")"), ("{a: ", "}"), ("if true { ", " }")];
     let chains = [("1 + ", ""), ("2 ^ ", ""), ("- ", ""), ("not ", ""), ("x => ", ""), ("", " |> abs()"), ("", "[1]")];
     let recursions = ["fn f(n) { f(n + 1) }; f(1)", "fn f(n) { map([n], f) }; f(1)"];
-    let deep = brackets.iter().chain(&chains).map(|(open, close)| nested(open, close, 100_000));
+    let stacked = nested("(", &format!("{})", "+1".repeat(20_000)), 30);
+    let deep = brackets.iter().chain(&chains).map(|(open, close)| nested(open, close, 100_000)).chain([stacked]);
     check_all(deep.chain(recursions.map(String::from)), |code| eval(&code).refusal(&["too deep"], &code[..24]));
 }
 

@@ -12,7 +12,8 @@ fn number() -> impl Strategy<Value = String> {
 
 /// Rich in what a reader could take for something else.
 fn text() -> impl Strategy<Value = String> {
-    let lookalikes = vec!["NA", "007", "1e5", "1,5", "-", ".", "Total", "(mm)", "#N/A", "true", "inf", "sep=;", " a "];
+    let lookalikes =
+        vec!["NA", "007", "1e5", "1,5", "-", ".", "Total", "mean", "(mm)", "#N/A", "true", "inf", "sep=;", " a "];
     let characters = "[a-cσ0-2 ,;\t\n\"'=#@+.-]{1,6}";
     prop_oneof![prop::sample::select(lookalikes).prop_map(String::from), characters]
         .prop_map(|text| format!("{text:?}"))

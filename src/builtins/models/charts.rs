@@ -2,7 +2,7 @@
 
 use super::{Model, predictions};
 use crate::builtins::formula::{Input, NewRows};
-use crate::data::{Column, Factor, Matrix, Table};
+use crate::data::{Column, Factor, Matrix, Names, Table};
 use crate::error::{Result, bail};
 use crate::interp::{Call, Value};
 use crate::model::tuning::Tuning;
@@ -116,10 +116,20 @@ pub fn scores(scores: &linalg::Matrix, labels: &[String], groups: Option<&Factor
     }))
 }
 
+/// The stem and the numbers of names such as `nm1100`, `nm1112`, if those all rise or all fall.
+fn spectrum_axis(names: &Names) -> Option<(&str, Vec<f64>)> {
+    let stem = names[0].trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let places: Vec<f64> = names.iter().map(|name| name.strip_prefix(stem)?.parse().ok()).collect::<Option<_>>()?;
+    let is_ordered = places.is_sorted_by(|a, b| a < b) || places.is_sorted_by(|a, b| a > b);
+    (is_ordered && places[0] != 1.0).then_some((if stem.is_empty() { "predictor" } else { stem }, places))
+}
+
 /// A value for each predictor in each column: named points if they are few, else curves, as suits a spectrum.
 pub fn along_predictors(values: &Matrix, ylabel: &str) -> Panel {
-    let places: Vec<f64> = (1..=values.rows).map(|place| place as f64).collect();
-    let panel = Panel::new("predictor", ylabel).with(Layer::hline(0.0));
+    let measured = values.rownames.as_ref().filter(|names| names.len() > 12).and_then(spectrum_axis);
+    let (xlabel, places) =
+        measured.unwrap_or_else(|| ("predictor", (1..=values.rows).map(|place| place as f64).collect()));
+    let panel = Panel::new(xlabel, ylabel).with(Layer::hline(0.0));
     let names = values.rownames.as_ref().filter(|names| names.len() <= 12);
     let layers =
         values.columns().into_iter().zip(values.colnames_or("").to_vec()).enumerate().map(|(j, (column, name))| {

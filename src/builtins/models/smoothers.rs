@@ -138,8 +138,11 @@ fn panels(model: &Model, kind: &str, call: &mut Call) -> Result<Vec<Panel>> {
         return charts::shared(model, kind, call);
     }
     let order = Column::Numbers(model.frame.variables[0].single()?.clone()).order(false);
-    let mut panel = parts::heatmap(&Matrix::from(smoother_matrix(model, &call.interp.context)?).take(&order, &order))
-        .titled("The smoother matrix");
+    let weights = smoother_matrix(model, &call.interp.context)?;
+    // A few large weights at the ends would leave all the others white.
+    let top = describe::quantile_of_sorted(&describe::sorted(weights.as_slice()), 0.995);
+    let mut panel = parts::heatmap(&Matrix::from(weights.map(|weight| weight.min(top))).take(&order, &order))
+        .titled("The smoother matrix (top 0.5% capped)");
     (panel.x.label, panel.y.label) =
         (format!("observation, in order of {}", model.frame.variables[0].name), "fitted value".into());
     Ok(vec![panel])

@@ -37,7 +37,11 @@ pub fn after_comments(text: &str, mut at: usize) -> usize {
 pub fn choose(text: &str, start: usize, options: &Options) -> Result<(Separator, usize)> {
     let end = next_line(text, start);
     let declared = text[start..end].trim_end_matches(['\r', '\n']).trim_matches('"').strip_prefix("sep=");
-    if let Some(&byte) = declared.and_then(|rest| rest.as_bytes().first()).filter(|byte| byte.is_ascii()) {
+    if let Some(&byte) = declared
+        .and_then(|rest| rest.as_bytes().split_first())
+        .filter(|(byte, rest)| byte.is_ascii() && rest.iter().all(|byte| b",;\t \"".contains(byte)))
+        .map(|(byte, _)| byte)
+    {
         return Ok((options.separator.unwrap_or(Separator::Byte(byte)), end));
     }
     if let Some(separator) = options.separator {
