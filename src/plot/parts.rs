@@ -97,8 +97,8 @@ pub fn heatmap(matrix: &Matrix) -> Panel {
         let round = super::axis::Range { low: 0.5, high: count as f64 + 0.5 }.round_ticks(10);
         let numbered = round
             .iter()
-            .filter(|(at, _)| at.fract() == 0.0 && *at >= 1.0)
-            .map(|(at, _)| (*at as usize - 1, at.to_string()));
+            .filter(|(at, _)| (at - at.round()).abs() < 1e-6 && at.round() >= 1.0)
+            .map(|(at, _)| (at.round() as usize - 1, at.round().to_string()));
         let ticks: Vec<(usize, String)> = names
             .as_ref()
             .map_or_else(|| numbered.collect(), |names| names.iter().map(ToString::to_string).enumerate().collect());

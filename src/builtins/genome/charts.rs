@@ -136,11 +136,7 @@ pub fn scan(scan: &Scan, call: &mut Call) -> Result<Figure> {
                     .take(200);
                 let limits = thresholds(call)?;
                 let rules = limits.iter().take(MOST_LINES).enumerate().map(|(t, &at)| {
-                    if limits.len() > 1 {
-                        Layer::hline(at).coloured(Colour::nth(t))
-                    } else {
-                        Layer::hline(at).coloured(colour::GREY).labelled("threshold")
-                    }
+                    Layer::hline(at).coloured(if limits.len() > 1 { Colour::nth(t) } else { colour::GREY })
                 });
                 panel.titled(if traits == 1 { &setup.names[0] } else { "" }).with_all(tops).with_all(rules)
             }
