@@ -11,6 +11,8 @@ use crate::error::Result;
 use crate::stats::{Context, memory};
 use rayon::prelude::*;
 
+/// The most bytes that `Text` holds without an allocation.
+const INLINE_TEXT: usize = 23;
 const TILE_ROWS: usize = 64;
 const CELLS_PER_TASK: usize = 1 << 18;
 
@@ -45,8 +47,9 @@ pub fn read(
     let holds_rownames = |j: usize| j == 0 && layout.names[0].is_empty();
     let sample = &layout.sample[..layout.sample.len().min(rows)];
     let starts_numeric = |j: usize| sample.iter().all(|row| format.quick_number(row.cell(j)).is_some());
-    let texts = || Cells::Texts(rayon::iter::repeat_n(None, rows).collect());
+    let texts = || Cells::Texts(std::iter::repeat_with(|| None).take(rows).collect());
     let guess = |j| if starts_numeric(j) && !holds_rownames(j) { Cells::Numbers(vec![0.0; rows]) } else { texts() };
+    // A few long columns are allocated on this thread, where the memory of earlier tables is reused.
     let mut columns: Vec<Cells> = (0..width).into_par_iter().with_min_len(64).map(guess).collect();
 
     let failed = fill(text, starts, layout, format, &mut columns, context)?;
@@ -177,7 +180,12 @@ fn fill_tile(
                 for (slot, cursor) in texts[first_row..].iter_mut().zip(cursors.iter_mut()) {
                     let cell = next_cell(cursor)?;
                     let cell = if cell.starts_with('\'') { &cell } else { cell.trim() };
-                    *slot = (!format.is_missing(cell)).then(|| Text::new(cell));
+                    // The inline form is built in its slot, with no call and no copies.
+                    if cell.len() > INLINE_TEXT {
+                        *slot = (!format.is_missing(cell)).then(|| Text::new(cell));
+                    } else if !format.is_missing(cell) {
+                        *slot = Some(Text::new_inline(cell));
+                    }
                 }
             }
             Part::Skipped => cursors.iter_mut().try_for_each(|cursor| next_cell(cursor).map(drop))?,
@@ -193,6 +201,7 @@ fn fill_tile(
 #[inline(always)]
 fn leading_number(bytes: &[u8], at: usize, point: u8) -> Option<(f64, usize)> {
     const ONES: u64 = 0x0101_0101_0101_0101;
+    const TWO_TO_52: f64 = (1u64 << 52) as f64;
     const POWERS: [f64; 8] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
     let window: &[u8; 9] = bytes.get(at..)?.first_chunk()?;
     let negative = usize::from(window[0] == b'-');
@@ -200,7 +209,8 @@ fn leading_number(bytes: &[u8], at: usize, point: u8) -> Option<(f64, usize)> {
     let digits = word ^ (0x30 * ONES);
     let others = ((digits & (0x7f * ONES)).wrapping_add(0x76 * ONES) | digits) & (0x80 * ONES);
     let whole = (others.trailing_zeros() / 8) as usize;
-    if (whole == 0) | ((digits as u8 == 0) & (whole > 1)) | (whole == 8) {
+    // A leading zero must stand alone. One test covers that too, since a branch on the zero would be unpredictable.
+    if whole.wrapping_sub(1) >= std::hint::select_unpredictable(digits as u8 == 0, 1, 7) {
         return None;
     }
     let has_point = (word >> (8 * whole)) as u8 == point;
@@ -214,7 +224,8 @@ fn leading_number(bytes: &[u8], at: usize, point: u8) -> Option<(f64, usize)> {
     let packed = ((digits & low) | ((digits >> 8) & !low)) << (64 - 8 * count);
     let pairs = (packed.wrapping_mul(2561) >> 8) & 0x00ff_00ff_00ff_00ff;
     let quads = (pairs.wrapping_mul(6_553_601) >> 16) & 0x0000_ffff_0000_ffff;
-    let integer = (quads.wrapping_mul(42_949_672_960_001) >> 32) as u32;
-    let x = f64::from(integer) / POWERS[(count - whole) & 7];
+    let integer = quads.wrapping_mul(42_949_672_960_001) >> 32;
+    // Converting by way of 2⁵² avoids an instruction that would wait for the previous cell's division.
+    let x = (f64::from_bits(TWO_TO_52.to_bits() | integer) - TWO_TO_52) / POWERS[(count - whole) & 7];
     Some((f64::from_bits(x.to_bits() | (negative as u64) << 63), at + negative + length))
 }

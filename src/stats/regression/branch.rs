@@ -9,6 +9,7 @@ use crate::stats::linalg::kernels::{LANES, add_lanes};
 use crate::stats::{Context, Error, Result};
 use multiversion::multiversion;
 use rayon::prelude::*;
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -33,12 +34,20 @@ struct Node {
     free: Vec<Candidate>,
     /// One candidate's rows are at right angles to each other.
     rows: Vec<Chunk>,
-    inverse_squares: Vec<f64>,
+    measures: Vec<Measure>,
+}
+
+/// What is known of a row w: 1/(w·w), and w·z.
+#[derive(Clone, Copy, Default)]
+struct Measure {
+    inverse_square: f64,
+    along_z: f64,
 }
 
 struct Search<'a> {
     widths: Vec<usize>,
-    z: &'a [Chunk],
+    /// The chunks in a row.
+    length: usize,
     /// The least RSS found for each size, as bits, and its candidates.
     bounds: Vec<AtomicU64>,
     best: Mutex<Vec<(f64, Vec<usize>)>>,
@@ -63,46 +72,73 @@ fn dot(a: &[Chunk], b: &[Chunk]) -> f64 {
 }
 
 #[inline(always)]
-fn project_out(row: &mut [Chunk], other: &[Chunk], inverse_square: f64) {
-    let factor = -dot(row, other) * inverse_square;
-    for (row, other) in row.iter_mut().zip(other) {
-        *row = std::array::from_fn(|i| factor.mul_add(other[i], row[i]));
-    }
+fn subtracted(row: &Chunk, factor: f64, other: &Chunk) -> Chunk {
+    std::array::from_fn(|i| (-factor).mul_add(other[i], row[i]))
 }
 
-/// Fills `child` with the `kept` candidates of a node, once the `dropped` one's rows are projected out of them.
+/// Takes from the row its part along the other, and gives what that takes from its product with z.
+#[inline(always)]
+fn project_out(row: &mut [Chunk], other: &[Chunk], measure: Measure) -> f64 {
+    let factor = dot(row, other) * measure.inverse_square;
+    row.iter_mut().zip(other).for_each(|(row, other)| *row = subtracted(row, factor, other));
+    factor * measure.along_z
+}
+
+/// Fills `child` with the `kept` candidates of a node, once the rows that are `gone` are projected out of them.
 #[multiversion(targets = "simd")]
-fn descend(node: &Node, kept: &[Candidate], dropped: Option<Candidate>, search: &Search, child: &mut Node) {
-    let length = search.z.len();
-    let rows_of = |of: Candidate| of.first_row as usize..of.first_row as usize + search.widths[of.number as usize];
+fn descend(node: &Node, kept: &[Candidate], gone: Range<usize>, search: &Search, child: &mut Node) {
+    let length = search.length;
+    let row_of = |i: usize| &node.rows[i * length..][..length];
     child.free.clear();
     child.rows.resize(node.rows.len(), [0.0; LANES]);
-    child.inverse_squares.resize(node.inverse_squares.len(), 0.0);
-    let gone = dropped.map_or(0..0, rows_of);
-    // Separate passes let the processor overlap the rows, each of which is a chain of waits.
-    for i in kept.iter().flat_map(|&candidate| rows_of(candidate)) {
-        let row = &mut child.rows[i * length..][..length];
-        row.iter_mut().zip(&node.rows[i * length..]).for_each(|(new, old)| *new = std::hint::black_box(*old));
-        for other in gone.clone() {
-            project_out(row, &node.rows[other * length..][..length], node.inverse_squares[other]);
+    child.measures.resize(node.measures.len(), Measure::default());
+    // The first projection also makes the copy. Separate passes let the processor overlap the rows.
+    let (first, measure) =
+        (row_of(gone.start), if gone.is_empty() { Measure::default() } else { node.measures[gone.start] });
+    for &candidate in kept {
+        for i in search.rows_of(candidate) {
+            let (row, factor) =
+                (&mut child.rows[i * length..][..length], dot(row_of(i), first) * measure.inverse_square);
+            for ((new, old), first) in row.iter_mut().zip(row_of(i)).zip(first) {
+                *new = subtracted(old, factor, first);
+            }
+            child.measures[i].along_z = node.measures[i].along_z - factor * measure.along_z;
+            for other in gone.start + 1..gone.end {
+                child.measures[i].along_z -= project_out(row, row_of(other), node.measures[other]);
+            }
         }
     }
     for &candidate in kept {
         let mut cost = 0.0;
-        for i in rows_of(candidate) {
+        for i in search.rows_of(candidate) {
             let (earlier, row) = child.rows[..(i + 1) * length].split_at_mut(i * length);
             for other in candidate.first_row as usize..i {
-                project_out(row, &earlier[other * length..][..length], child.inverse_squares[other]);
+                child.measures[i].along_z -=
+                    project_out(row, &earlier[other * length..][..length], child.measures[other]);
             }
-            child.inverse_squares[i] = 1.0 / dot(row, row);
-            cost += dot(row, search.z).powi(2) * child.inverse_squares[i];
+            child.measures[i].inverse_square = 1.0 / dot(row, row);
+            cost += child.measures[i].along_z.powi(2) * child.measures[i].inverse_square;
         }
         child.free.push(Candidate { cost, ..candidate });
     }
-    child.free.sort_unstable_by_key(|candidate| !candidate.cost.to_bits());
+    // The parent's order is nearly right, which suits insertion.
+    for next in 1..child.free.len() {
+        let (moved, mut at) = (child.free[next], next);
+        while at > 0 && child.free[at - 1].cost < moved.cost {
+            child.free[at] = child.free[at - 1];
+            at -= 1;
+        }
+        child.free[at] = moved;
+    }
 }
 
 impl Search<'_> {
+    #[inline(always)]
+    fn rows_of(&self, candidate: Candidate) -> Range<usize> {
+        let first = candidate.first_row as usize;
+        first..first + self.widths[candidate.number as usize]
+    }
+
     fn could_win(&self, size: usize, rss: f64) -> bool {
         rss <= f64::from_bits(self.bounds[size].load(Relaxed))
     }
@@ -143,9 +179,9 @@ impl Search<'_> {
         let sizes = (held + j).max(1)..size.min(most + 1);
         let Some(largest) = sizes.rev().find(|&smaller| self.could_win(smaller, bound)) else { return Ok(()) };
         let mut child = walk.spare.pop().unwrap_or_default();
-        descend(node, kept, Some(node.free[j]), self, &mut child);
+        descend(node, kept, self.rows_of(node.free[j]), self, &mut child);
         let rows: usize = kept.iter().map(|candidate| self.widths[number(candidate)]).sum();
-        walk.work += (rows * self.z.len() * LANES * (3 + 2 * self.widths[number(&node.free[j])])) as u64;
+        walk.work += (rows * self.length * LANES * (3 + 2 * self.widths[number(&node.free[j])])) as u64;
         if walk.work > 1 << 22 {
             self.account(walk)?;
         }
@@ -180,14 +216,15 @@ pub fn search(
     let (bounds, largest) = (best.iter().map(|(rss, _)| rss.to_bits().into()).collect(), best.len() - 1);
     let candidate =
         |g: usize| Candidate { cost: 0.0, number: g as u32, first_row: widths[..g].iter().sum::<usize>() as u32 };
+    let (rows, z) = (rows.as_chunks().0, z.as_chunks().0);
     let all = Node {
         free: (0..widths.len()).map(candidate).collect(),
-        rows: rows.as_chunks().0.to_vec(),
-        inverse_squares: vec![0.0; rows.len() / z.len()],
+        rows: rows.to_vec(),
+        measures: rows.chunks(z.len()).map(|row| Measure { inverse_square: 0.0, along_z: dot(row, z) }).collect(),
     };
-    let search = Search { widths, z: z.as_chunks().0, bounds, best: best.into(), work: 0.into(), context };
+    let search = Search { widths, length: z.len(), bounds, best: best.into(), work: 0.into(), context };
     let mut root = Node::default();
-    descend(&all, &all.free, None, &search, &mut root);
+    descend(&all, &all.free, 0..0, &search, &mut root);
     search.visit(&root, full_rss, &mut Walk { fixed: Vec::new(), spare: Vec::new(), work: 0 }, largest, 0)?;
     Ok(search.best.into_inner().expect("no thread panics").into_iter().skip(1).map(|(_, subset)| subset).collect())
 }

@@ -208,13 +208,18 @@ fn ridge(x: &Standardised, response: &Response, lambdas: &[f64], context: &Conte
         let scores = linalg::product_by((&x.matrix()?).into(), (&loadings).into(), context)?;
         gently(&Standardised::as_they_are(&linalg::columns(&scores)), response, lambdas, 0.0, context)?
     };
-    let rotated_back = |solution: Solution| {
-        context.check()?;
-        let coef = linalg::product(&loadings, solution.coefficients(sizes.len()).rows(1, sizes.len()));
-        Ok(Solution {
-            entries: coef.iter().enumerate().map(|(i, &value)| (i % coef.nrows(), i / coef.nrows(), value)).collect(),
-            ..solution
-        })
+    // One product for the whole path reads the loadings once.
+    let (count, classes) = (sizes.len(), response.y.ncols());
+    let slopes = |solution: &Solution| solution.coefficients(count).remove_row(0).data.as_vec().clone();
+    let stacked: Vec<f64> = on_components.iter().flat_map(slopes).collect();
+    let coef = linalg::product_by(
+        (&loadings).into(),
+        linalg::Operand::new(&stacked, count, classes * lambdas.len()),
+        context,
+    )?;
+    let rotated_back = |(solution, values): (Solution, &[f64])| Solution {
+        entries: values.iter().enumerate().map(|(i, &value)| (i % coef.nrows(), i / coef.nrows(), value)).collect(),
+        ..solution
     };
-    on_components.into_iter().map(rotated_back).collect()
+    Ok(on_components.into_iter().zip(coef.as_slice().chunks(coef.nrows() * classes)).map(rotated_back).collect())
 }
