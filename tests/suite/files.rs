@@ -266,3 +266,11 @@ fn a_long_file_keeps_every_row_in_order() {
     folder.write("a.csv", format!("i,rest\r\n{rows}"));
     folder.eval("d = load('a.csv'); assert(all(d.i == 1:600000)); assert(all(d.rest == d.i % 7))").passed();
 }
+
+#[test]
+fn a_wordy_first_row_under_a_saved_header_is_data() {
+    let folder = Folder::new();
+    folder.write("a.csv", "\"\",\"plot\",\"code\"\nr1,edge,x\nr2,2,12\nr3,3,13\nr4,4,14\n");
+    let run = folder.eval("d = load('a.csv'); print(json(names(d)), nrow(d))");
+    assert_eq!(run.passed().out.trim(), r#"["plot","code"] 4"#);
+}

@@ -136,7 +136,12 @@ pub fn find<'a>(
         bail!("the file is empty, apart from comments and skipped lines");
     }
     let shape = Shape::of(&records);
-    let mut at = if options.skip.is_some() || options.header == Some(false) { 0 } else { shape.header(&records) };
+    // `save` and R's write.csv put `""` above the row names, and name every other column.
+    let is_written = text[records[0].start..].starts_with("\"\"")
+        && records[0].cells.len() == shape.width
+        && records[0].filled() + 1 == shape.width;
+    let mut at =
+        if options.skip.is_some() || options.header == Some(false) || is_written { 0 } else { shape.header(&records) };
     let is_bare = |row: &Record| {
         row.cells.iter().all(|cell| looks_numeric(cell) || is_missing_number(cell))
             && row.cells.iter().any(|c| looks_numeric(c))
