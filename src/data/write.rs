@@ -5,12 +5,13 @@ use super::read::totals::marks_summary;
 use super::{Column, Table, number};
 use crate::error::{Error, Result, bail};
 use crate::stats::Context;
+use atomic_write_file::AtomicWriteFile;
 use rayon::prelude::*;
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::Path;
 
-/// Writes beside `path` and then renames, so a failure or a kill leaves the old file whole.
+/// Writes to a file with no name and then puts it in place, so a failure or a kill leaves only the old file, whole.
 pub fn replace_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let target = path.canonicalize().unwrap_or_else(|_| path.into());
     let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
@@ -18,20 +19,12 @@ pub fn replace_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Resul
         bail!("cannot write {}: there is no folder {}", path.display(), folder.display(); "create the folder first");
     }
     let attempt = || {
-        let old = target.metadata().ok();
-        if old.as_ref().is_some_and(|old| old.permissions().readonly() || !old.is_file()) {
+        if target.metadata().is_ok_and(|old| old.permissions().readonly() || !old.is_file()) {
             return Err(io::Error::other("it is read-only, or not an ordinary file"));
         }
-        // Opened here so that it gets the user's usual permissions, not a temporary file's.
-        let mut file =
-            tempfile::Builder::new().prefix(".lodestat").make_in(folder, |path| std::fs::File::create_new(path))?;
-        if let Some(old) = old {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        let mut buffered = io::BufWriter::new(file.as_file_mut());
-        write(&mut buffered)?;
-        buffered.into_inner()?.sync_all()?;
-        file.persist(&target).map(drop).map_err(io::Error::from)
+        let mut file = io::BufWriter::new(AtomicWriteFile::open(&target)?);
+        write(&mut file)?;
+        file.into_inner()?.commit()
     };
     attempt().map_err(|cause| match cause.downcast::<crate::stats::Error>() {
         Ok(cancelled) => cancelled.into(),
