@@ -134,11 +134,14 @@ impl std::error::Error for Error {}
 
 impl From<stats::Error> for Error {
     fn from(error: stats::Error) -> Error {
-        let kind = match error {
-            stats::Error::Cancelled => Kind::Cancelled,
-            stats::Error::BadParameter(_) => Kind::BadParameter,
-            _ => Kind::Ordinary,
-        };
-        Error::new(error.to_string()).of_kind(kind)
+        let worded = Error::new(error.to_string());
+        match error {
+            stats::Error::Cancelled => worded.of_kind(Kind::Cancelled),
+            stats::Error::BadParameter(_) => worded.of_kind(Kind::BadParameter),
+            stats::Error::MemoryFull(_) => {
+                worded.hint("free a large variable with `x = 0`; in the REPL, `:vars` lists them")
+            }
+            _ => worded,
+        }
     }
 }

@@ -1,9 +1,12 @@
+use lodestat::stats::memory::{self, Metered};
+use mimalloc::MiMalloc;
 use std::process::ExitCode;
 
-/// Keeps freed memory for reuse, so that large results do not pay for fresh pages each time.
+/// mimalloc keeps freed memory for reuse, so that large results do not pay for fresh pages each time.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Metered<MiMalloc> = Metered(MiMalloc);
 
 fn main() -> ExitCode {
+    memory::enforce_ceiling();
     lodestat::front::main()
 }

@@ -8,7 +8,7 @@ use crate::output::Block;
 use crate::plot::{Figure, Layer, Mark, Panel};
 use crate::stats::distribution::Distribution::{self, *};
 use crate::stats::distribution::Domain::{self, *};
-use crate::stats::{Context, describe};
+use crate::stats::{Context, describe, memory};
 
 pub const BUILTINS: &[Builtin] = &[
     declare(
@@ -177,16 +177,14 @@ pub fn evaluate(
     let shape = common_shape(
         &[&given].into_iter().chain(law.parameters.iter().map(|(_, value, _)| value)).collect::<Vec<_>>(),
     )?;
+    memory::check(x.len(), 1)?;
     let mut results = vec![0.0; if x.len() == 1 { law.len() } else { x.len() }];
     let only = (law.len() == 1).then(|| law.member(0));
     for (i, result) in results.iter_mut().enumerate() {
         call.interp.context.check()?;
-        let x = x[i.min(x.len() - 1)];
-        *result = f(only.unwrap_or_else(|| law.member(i)), x);
-        if result.is_nan() && !x.is_nan() {
-            call.interp.note_undefined(&format!("`{}`", call.name));
-        }
+        *result = f(only.unwrap_or_else(|| law.member(i)), x[i.min(x.len() - 1)]);
     }
+    call.interp.note_undefined_elements(call.name, &[&x], &results);
     Ok(shape.reshaped(Column::from(results)))
 }
 

@@ -1,6 +1,5 @@
 //! A lesson's exercise: a question, its solution, and a hint.
 
-use super::vectors::function;
 use crate::data::Text;
 use crate::error::Result;
 use crate::interp::{Builtin, Call, Fields, Object, Value, declare, show};
@@ -25,7 +24,7 @@ pub struct Exercise {
 }
 
 fn exercise(call: &mut Call) -> Result<Value> {
-    let solution = function(call, "solution")?;
+    let solution = call.function("solution")?;
     let answer = call.interp.call(&solution, [])?;
     if answer.cells().is_none_or(|cells| cells.is_all_missing()) {
         return Err(call.fault("solution", format!("a solution must give numbers or text, not {}", answer.describe())));

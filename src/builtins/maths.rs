@@ -1,6 +1,5 @@
 //! Functions that work on each number.
 
-use crate::data::Column;
 use crate::error::Result;
 use crate::interp::operators::{common_shape, zip_numbers};
 use crate::interp::{Builtin, Call, Numbers, Value, declare};
@@ -48,20 +47,13 @@ pub const BUILTINS: &[Builtin] = &[
 ];
 
 fn each(call: &mut Call, f: impl Fn(f64) -> f64) -> Result<Value> {
-    let (x, mut undefined) = (call.value("x"), false);
-    let mut apply = |x: f64| {
-        let y = f(x);
-        undefined |= y.is_nan() && !x.is_nan();
-        y
-    };
-    let result = match x {
-        Value::Number(x) => apply(x).into(),
-        _ => x.reshaped(Column::numbers_from(call.get::<Numbers>("x")?.iter().map(|&x| apply(x)))),
-    };
-    if undefined {
-        call.interp.note_undefined(&format!("`{}`", call.name));
+    if let Value::Number(x) = call.value("x") {
+        return Ok(f(x).into());
     }
-    Ok(result)
+    let x: Numbers = call.get("x")?;
+    let results = zip_numbers(&x, &[0.0], &call.interp.context, |x, _| f(x))?;
+    call.interp.note_undefined_elements(call.name, &[&x], &results);
+    Ok(call.value("x").reshaped(results.into()))
 }
 
 fn round(call: &mut Call) -> Result<Value> {
@@ -82,6 +74,8 @@ fn round(call: &mut Call) -> Result<Value> {
 }
 
 fn logaddexp(call: &mut Call) -> Result<Value> {
-    let sums = zip_numbers(&call.get::<Numbers>("a")?, &call.get::<Numbers>("b")?, |a, b| log_sum_exp(&[a, b]));
+    let sums = zip_numbers(&call.get::<Numbers>("a")?, &call.get::<Numbers>("b")?, &call.interp.context, |a, b| {
+        log_sum_exp(&[a, b])
+    })?;
     Ok(common_shape(&[&call.value("a"), &call.value("b")])?.reshaped(sums.into()))
 }

@@ -1,12 +1,12 @@
 //! Matrices and linear algebra.
 
-use super::vectors::{collect_results, function};
+use super::vectors::collect_results;
 use crate::data::{Column, Matrix, Names};
 use crate::error::{Result, bail};
 use crate::interp::{Builtin, Call, FromValue, Numbers, Value, declare, index};
 use crate::stats::{describe, linalg, memory};
 
-/// Decompositions cannot be interrupted, so they are held to a size that takes about a minute.
+/// Decompositions that Ctrl-C leaves run on in the background, so they are held to a size that takes about a minute.
 const MOST_OPERATIONS: f64 = 1.3e11;
 
 pub const BUILTINS: &[Builtin] = &[
@@ -29,7 +29,7 @@ pub const BUILTINS: &[Builtin] = &[
     ),
     declare("inv(A)", "The inverse of a square matrix.", "inverse linalg.inv", "inv(matrix([2, 1, 1, 3], 2))", inv),
     declare("det(A)", "The determinant.", "determinant", "det(matrix([2, 1, 1, 3], 2))", |c| {
-        Ok(linalg::determinant(square(c, "A")?.view()).into())
+        decomposed(c, &square(c, "A")?, |a| Ok(linalg::determinant(a))).map(Value::from)
     }),
     declare("trace(A)", "The sum of the diagonal.", "", "trace(identity(3))", trace),
     declare(
@@ -155,8 +155,9 @@ fn decomposed<T: Send + 'static>(
     a: &Matrix,
     decompose: impl FnOnce(linalg::View) -> crate::stats::Result<T> + Send + 'static,
 ) -> Result<T> {
+    memory::check_room(a.values.len(), 4)?;
     let a = a.clone();
-    Ok(call.interp.context.abandonable(linalg::is_slow(a.view()), move || decompose(a.view()))?)
+    Ok(call.interp.context.abandonable(linalg::is_slow(a.view()), move || decompose(a.view()))??)
 }
 
 fn solved(call: &Call, a: &Matrix, b: Matrix) -> Result<linalg::Matrix> {
@@ -247,7 +248,7 @@ fn outer(call: &mut Call) -> Result<Value> {
     let (a, b): (Column, Column) = (call.get("a")?, call.get("b")?);
     let mut values = memory::reserve(a.len(), b.len())?;
     if call.has("f") {
-        let f = function(call, "f")?;
+        let f = call.function("f")?;
         for (i, j) in (0..b.len()).flat_map(|j| (0..a.len()).map(move |i| (i, j))) {
             let result = call.interp.call(&f, [Value::cell(&a, i), Value::cell(&b, j)])?;
             values.push(result.single_number().ok_or_else(|| {

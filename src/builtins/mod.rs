@@ -1,5 +1,6 @@
 //! The builtins. Each file declares one topic's, unpacks their arguments, calls the core and wraps the result.
 
+mod categories;
 mod distributions;
 pub mod exercise;
 mod explain;
@@ -12,6 +13,7 @@ mod likelihood;
 mod maths;
 mod matrices;
 mod models;
+mod ordering;
 mod plots;
 mod program;
 mod random;
@@ -69,8 +71,8 @@ const TOPICS: &[Topic] = &[
     },
     Topic { title: "Plots", builtins: &[plots::BUILTINS] },
     Topic { title: "Tables", builtins: &[tables::BUILTINS, reshape::BUILTINS] },
-    Topic { title: "Summaries", builtins: &[summaries::BUILTINS] },
-    Topic { title: "Vectors", builtins: &[vectors::BUILTINS] },
+    Topic { title: "Summaries", builtins: &[summaries::BUILTINS, categories::BUILTINS] },
+    Topic { title: "Vectors", builtins: &[vectors::BUILTINS, ordering::BUILTINS] },
     Topic { title: "Maths", builtins: &[maths::BUILTINS] },
     Topic { title: "Matrices", builtins: &[matrices::BUILTINS] },
     Topic { title: "Distributions", builtins: &[distributions::BUILTINS] },

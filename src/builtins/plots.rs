@@ -1,7 +1,6 @@
 //! Plots and their parts.
 
 use super::matrices::matrix_argument;
-use super::vectors::function;
 use crate::data::{Column, Factor, Table, Text};
 use crate::error::{Result, bail, counted};
 use crate::interp::{Builtin, Call, FromValue, Numbers, Value, declare};
@@ -174,8 +173,7 @@ fn points(panel: Panel, x: &Column, y: &[f64], groups: Option<&Factor>) -> Resul
         Some(x) => (panel, x.to_vec()),
         None => {
             let places = few_groups(x)?;
-            let at: Vec<f64> =
-                places.codes.iter().map(|code| code.map_or(f64::NAN, |code| f64::from(code + 1))).collect();
+            let at: Vec<f64> = places.places();
             (
                 panel.over_groups(&places.levels),
                 if at.len() > places.levels.len() { parts::jittered(&at, 0.4) } else { at },
@@ -237,7 +235,7 @@ fn lines(call: &mut Call) -> Result<Value> {
 }
 
 fn curve(call: &mut Call) -> Result<Value> {
-    let (f, lo, hi): (_, f64, f64) = (function(call, "f")?, call.get("lo")?, call.get("hi")?);
+    let (f, lo, hi): (_, f64, f64) = (call.function("f")?, call.get("lo")?, call.get("hi")?);
     if !(lo < hi && (400.0 * (hi - lo)).is_finite()) {
         bail!("`curve` needs finite limits, with lo below hi");
     }

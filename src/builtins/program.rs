@@ -1,8 +1,7 @@
 //! Output, checks, and what a script knows of its surroundings.
 
-use super::vectors::function;
 use crate::data::{Text, number};
-use crate::error::{Error, Kind, Result, bail};
+use crate::error::{Kind, Result, bail};
 use crate::interp::operators::{common_shape, truths, zip_numbers};
 use crate::interp::{Builtin, Call, Numbers, Value, declare, show};
 use crate::output::Block;
@@ -98,7 +97,10 @@ fn assert_near(call: &mut Call) -> Result<Value> {
     if a.is_empty() != b.is_empty() {
         bail!("one side has no values");
     }
-    match zip_numbers(&a, &b, |a, b| f64::from(is_near(a, b))).iter().position(|&near| near == 0.0) {
+    match zip_numbers(&a, &b, &call.interp.context, |a, b| f64::from(is_near(a, b)))?
+        .iter()
+        .position(|&near| near == 0.0)
+    {
         None => Ok(Value::Nothing),
         Some(i) => {
             let [first, second] = [&a, &b].map(|side| number::exact(side[i.min(side.len() - 1)]));
@@ -109,10 +111,10 @@ fn assert_near(call: &mut Call) -> Result<Value> {
 }
 
 fn attempt(call: &mut Call) -> Result<Value> {
-    let f = function(call, "f").map_err(|error| error.hint("write `try(() => risky(x), NA)`"))?;
+    let f = call.function("f").map_err(|error| error.hint("write `try(() => risky(x), NA)`"))?;
     match call.interp.call(&f, []) {
         Err(error) if error.kind != Kind::Cancelled => {
-            call.interp.context.check().map(|()| call.value("default")).map_err(Error::from)
+            Ok(call.interp.context.check().map(|()| call.value("default"))?)
         }
         outcome => outcome,
     }

@@ -1,10 +1,10 @@
 //! Random numbers. They all come from one generator, which the seed fixes.
 
 use super::distributions::Law;
-use super::vectors::{count, take};
 use crate::error::{Result, bail};
+use crate::interp::index::take;
 use crate::interp::{Builtin, Call, Value, declare};
-use crate::stats::{Context, memory};
+use crate::stats::{Context, Random, memory};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -60,23 +60,36 @@ fn draw(call: &mut Call) -> Result<Value> {
     Ok(if wanted.is_none() && count == 1 { values[0].into() } else { values.into() })
 }
 
+/// Lends the generator to a choice of `count` rows, which Ctrl-C can leave.
+fn chosen_rows(
+    call: &mut Call,
+    count: usize,
+    choose: impl FnOnce(&mut Random) -> Vec<usize> + Send + 'static,
+) -> Result<Vec<usize>> {
+    let mut lent = call.interp.random.clone();
+    let (rows, moved_on) = call.interp.context.in_bulk(count, || (choose(&mut lent), lent))?;
+    call.interp.random = moved_on;
+    Ok(rows)
+}
+
 fn sample(call: &mut Call) -> Result<Value> {
-    let (length, wanted, replaces): (usize, usize, bool) = (count(call, "x")?, call.get("n")?, call.get("replace")?);
+    let (length, wanted, replaces): (usize, usize, bool) = (call.rows("x")?, call.get("n")?, call.get("replace")?);
     if wanted > length && (!replaces || length == 0) {
         bail!("{wanted} values cannot be taken from {length}"; "`replace = true` lets a value be taken again");
     }
-    memory::check(wanted, 3)?;
-    let random = &mut call.interp.random;
-    let rows = if replaces {
-        (0..wanted).map(|_| random.random_range(0..length)).collect()
-    } else {
-        rand::seq::index::sample(random, length, wanted).into_vec()
-    };
-    take(&call.value("x"), rows)
+    memory::check(wanted, 1)?;
+    let rows = chosen_rows(call, wanted, move |random| match replaces {
+        true => (0..wanted).map(|_| random.random_range(0..length)).collect(),
+        false => rand::seq::index::sample(random, length, wanted).into_vec(),
+    })?;
+    take(&call.value("x"), &rows)
 }
 
 fn shuffle(call: &mut Call) -> Result<Value> {
-    let mut rows: Vec<usize> = (0..count(call, "x")?).collect();
-    rows.shuffle(&mut call.interp.random);
-    take(&call.value("x"), rows)
+    let mut rows: Vec<usize> = (0..call.rows("x")?).collect();
+    let rows = chosen_rows(call, rows.len(), |random| {
+        rows.shuffle(random);
+        rows
+    })?;
+    take(&call.value("x"), &rows)
 }

@@ -1,7 +1,6 @@
 //! Grouping, joining and stacking.
 
 use super::tables::{as_table, from_records};
-use super::vectors::function;
 use crate::data::{Column, Matrix, Names, Table, Text, pair_rows};
 use crate::error::{Result, bail, counted};
 use crate::interp::{Builtin, Call, FromValue, Value, declare};
@@ -56,9 +55,10 @@ fn side_by_side(tables: &[Table]) -> Result<Table> {
 }
 
 fn group(call: &mut Call) -> Result<Value> {
-    let (table, f): (Rc<Table>, _) = (call.get("d")?, function(call, "f")?);
+    let (table, f): (Rc<Table>, _) = (call.get("d")?, call.function("f")?);
     let keys = key_columns(call, &table)?;
-    let groups = table.groups(&keys);
+    let key_table = table.take_columns(&keys)?;
+    let groups = call.interp.context.in_bulk(table.rows, move || key_table.groups())?;
     let left_out = table.rows - groups.iter().map(Vec::len).sum::<usize>();
     if left_out > 0 {
         call.interp.context.note(format!("`group` left out {} with a missing key", counted(left_out, "row")));
@@ -78,8 +78,8 @@ fn group(call: &mut Call) -> Result<Value> {
 fn join(call: &mut Call) -> Result<Value> {
     let (a, b): (Rc<Table>, Rc<Table>) = (call.get("a")?, call.get("b")?);
     let (left_keys, right_keys) = (key_columns(call, &a)?, key_columns(call, &b)?);
-    let (left, right): (Vec<&Column>, Vec<&Column>) =
-        left_keys.iter().zip(&right_keys).map(|(&i, &j)| (&a.columns[i], &b.columns[j])).unzip();
+    let (left, right): (Vec<Column>, Vec<Column>) =
+        left_keys.iter().zip(&right_keys).map(|(&i, &j)| (a.columns[i].clone(), b.columns[j].clone())).unzip();
     if let Some(k) = (0..left.len()).find(|&k| left[k].is_text() != right[k].is_text()) {
         bail!("`{}` is text in one table and numbers in the other", a.names[left_keys[k]]; "convert one of them with `text()` or `number()`");
     }
@@ -87,7 +87,7 @@ fn join(call: &mut Call) -> Result<Value> {
     if let Some(name) = extra.names.iter().find(|name| a.names.position(name).is_some()) {
         bail!("both tables have a column `{name}`"; "add it to `by`, or `drop` or `rename` it in one of them");
     }
-    let pairs = pair_rows(&left, &right)?;
+    let pairs = call.interp.context.in_bulk(a.rows + b.rows, move || pair_rows(&left, &right))??;
     memory::check(pairs.left.len(), a.columns.len() + extra.columns.len())?;
     if let [first, second] = pairs.left_out
         && first + second > 0

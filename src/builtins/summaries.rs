@@ -8,6 +8,7 @@ use crate::interp::{Builtin, Call, Numbers, Value, declare};
 use crate::stats::describe::{self, quantile_of_sorted};
 use crate::stats::linalg::{self, Operand, kernels};
 use crate::stats::memory;
+use rayon::prelude::*;
 
 pub const BUILTINS: &[Builtin] = &[
     declare(
@@ -33,7 +34,7 @@ pub const BUILTINS: &[Builtin] = &[
         reduce(c, 2, describe::sd)
     }),
     declare("median(x)", "The middle value.", "", "median([1, 2, 4, 8])", |c| {
-        reduce(c, 1, |x| quantiles(x, &[0.5])[0])
+        reduce(c, 1, |x| describe::quantiles(x, &[0.5])[0])
     }),
     declare(
         "quantile(x, p)",
@@ -73,13 +74,6 @@ pub const BUILTINS: &[Builtin] = &[
     declare("any(x)", "Whether some value is true.", "", "any([1, 5] > 3)", |c| decided_by(c, 1.0)),
     declare("all(x)", "Whether every value is true.", "", "all([1, 5] > 3)", |c| decided_by(c, 0.0)),
     declare(
-        "counts(a, b?)",
-        "How often each value occurs, named by level; for two vectors, their cross-table. NA is not counted.",
-        "value_counts crosstab xtabs tabulate",
-        "counts([\"b\", \"a\", \"b\"])\ncounts([\"f\", \"m\", \"f\"], [0, 1, 1])",
-        counts,
-    ),
-    declare(
         "cor(x, y?)",
         "Pearson's correlation of two vectors, or between the columns of a matrix or table.",
         "corr corrcoef correlation",
@@ -97,18 +91,11 @@ pub const BUILTINS: &[Builtin] = &[
 
 fn reduce(call: &mut Call, fewest: usize, f: fn(&[f64]) -> f64) -> Result<Value> {
     let x: Numbers = call.get("x")?;
-    let result = if x.len() < fewest { f64::NAN } else { f(&x) };
     if x.len() < fewest {
         call.interp.context.note(format!("`{}` of {} is NA", call.name, counted(x.len(), "value")));
-    } else if result.is_nan() && !x.iter().any(|x| x.is_nan()) {
-        call.interp.note_undefined(&format!("`{}`", call.name));
+        return Ok(Value::NA);
     }
-    Ok(result.into())
-}
-
-fn quantiles(x: &[f64], shares: &[f64]) -> Vec<f64> {
-    let sorted = if x.iter().any(|x| x.is_nan()) { Vec::new() } else { describe::sorted(x) };
-    shares.iter().map(|&p| quantile_of_sorted(&sorted, p)).collect()
+    Ok(f(&x).into())
 }
 
 fn quantile(call: &mut Call) -> Result<Value> {
@@ -121,7 +108,9 @@ fn quantile(call: &mut Call) -> Result<Value> {
     }
     match call.get::<Numbers>("x")? {
         x if x.is_empty() => Err(call.fault("x", "there is no quantile of no values")),
-        x => Ok(call.value("p").reshaped(quantiles(&x, &shares).into())),
+        x => Ok(call
+            .value("p")
+            .reshaped(call.interp.context.in_bulk(x.len(), move || describe::quantiles(&x, &shares))?.into())),
     }
 }
 
@@ -129,7 +118,8 @@ fn extreme(call: &mut Call, sign: f64) -> Result<Value> {
     let x: Numbers = call.get("x")?;
     let better = |a: f64, b: f64| if a.is_nan() || sign * a > sign * b { a } else { b };
     if let Some(y) = call.optional::<Numbers>("y")? {
-        return Ok(common_shape(&[&call.value("x"), &call.value("y")])?.reshaped(zip_numbers(&x, &y, better).into()));
+        return Ok(common_shape(&[&call.value("x"), &call.value("y")])?
+            .reshaped(zip_numbers(&x, &y, &call.interp.context, better)?.into()));
     }
     x.iter()
         .copied()
@@ -151,23 +141,6 @@ fn decided_by(call: &mut Call, decisive: f64) -> Result<Value> {
     Ok(Value::truth(if values.contains(&decisive) { decisive } else { otherwise() }))
 }
 
-pub fn cross_table(a: &Factor, b: &Factor) -> Result<Matrix> {
-    let mut cells = memory::zeros(a.levels.len(), b.levels.len())?;
-    for (i, j) in a.codes.iter().zip(b.codes.iter()).filter_map(|(i, j)| i.zip(*j)) {
-        cells[(i as usize, j as usize)] += 1.0;
-    }
-    Ok(Matrix::from(cells).named(a.levels.clone(), b.levels.clone()))
-}
-
-fn counts(call: &mut Call) -> Result<Value> {
-    let a = Factor::of(&call.get("a")?);
-    match call.optional::<Column>("b")? {
-        None => Ok(Value::named(Column::numbers_from(a.counts().iter().map(|&count| count as f64)), a.levels)),
-        Some(b) if b.len() != a.codes.len() => bail!("the lengths differ: {} and {}", a.codes.len(), b.len()),
-        Some(b) => Ok(cross_table(&a, &Factor::of(&b))?.into()),
-    }
-}
-
 fn association(call: &mut Call, is_correlation: bool) -> Result<Value> {
     let is_vector = |name: &str| !matches!(call.value(name), Value::Matrix(_) | Value::Table(_));
     if is_vector("x") && !call.has("y") {
@@ -182,7 +155,7 @@ fn association(call: &mut Call, is_correlation: bool) -> Result<Value> {
     }
     let prepared = |column: &[f64]| {
         let mut centred = describe::centred(column);
-        let length = if is_correlation { kernels::norm(&centred) } else { ((x.rows - 1) as f64).sqrt() };
+        let length = ((x.rows - 1) as f64).sqrt() * if is_correlation { describe::sd(column) } else { 1.0 };
         if length == 0.0 || column.iter().any(|x| x.is_infinite()) || length == f64::INFINITY {
             call.interp.context.note(format!("`{}` is NA for a variable that is constant or infinite", call.name));
         }
@@ -209,6 +182,7 @@ fn summary(call: &mut Call) -> Result<Value> {
         Value::Matrix(matrix) => Table::from_matrix(&matrix)?,
         _ => Table::of([(call.label("x").as_str(), call.get("x")?)]),
     };
+    memory::check_room(table.rows, 3 * rayon::current_num_threads().min(table.columns.len()))?;
     let figures = |column: &Column| {
         let sorted = describe::sorted(&describe::present(column.numbers().map_or(&[], |values| values)));
         let [least, lower, median, upper, most] = [0.0, 0.25, 0.5, 0.75, 1.0].map(|p| quantile_of_sorted(&sorted, p));
@@ -230,7 +204,11 @@ fn summary(call: &mut Call) -> Result<Value> {
             most,
         ]
     };
-    let rows: Vec<[f64; 9]> = table.columns.iter().map(figures).collect();
+    let columns = table.columns.clone();
+    let rows: Vec<[f64; 9]> = call
+        .interp
+        .context
+        .abandonable(table.rows * columns.len() > 1_000_000, move || columns.par_iter().map(figures).collect())?;
     let headers = ["missing", "distinct", "mean", "sd", "min", "q25", "median", "q75", "max"];
     let labels = [
         ("column", Column::texts_from(table.names.iter().cloned())),

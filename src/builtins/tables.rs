@@ -1,8 +1,8 @@
 //! Making tables, and picking parts of them.
 
-use super::vectors::{count, take};
 use crate::data::{Column, Names, Table, Text};
 use crate::error::{Result, bail};
+use crate::interp::index::take;
 use crate::interp::{Builtin, Call, FromValue, Value, declare, index};
 use crate::stats::Context;
 use std::rc::Rc;
@@ -15,7 +15,7 @@ pub const BUILTINS: &[Builtin] = &[
         "table(fly = [\"a\", \"b\"], freq = [186, 176])",
         table,
     ),
-    declare("nrow(x)", "The number of rows.", "dim shape", "nrow(dataset(\"song\"))", |c| Ok(count(c, "x")?.into())),
+    declare("nrow(x)", "The number of rows.", "dim shape", "nrow(dataset(\"song\"))", |c| Ok(c.rows("x")?.into())),
     declare("ncol(x)", "The number of columns.", "", "ncol(dataset(\"song\"))", ncol),
     declare(
         "rownames(x)",
@@ -25,7 +25,7 @@ pub const BUILTINS: &[Builtin] = &[
         rownames,
     ),
     declare("head(x, n = 6)", "The first rows or elements.", "", "head(dataset(\"song\"), 3)", |c| {
-        take(&c.value("x"), (0..count(c, "x")?.min(c.get("n")?)).collect())
+        take(&c.value("x"), &Vec::from_iter(0..c.rows("x")?.min(c.get("n")?)))
     }),
     declare("tail(x, n = 6)", "The last rows or elements.", "", "tail(1:10, 3)", tail),
     declare(
@@ -121,8 +121,8 @@ fn rownames(call: &mut Call) -> Result<Value> {
 }
 
 fn tail(call: &mut Call) -> Result<Value> {
-    let length = count(call, "x")?;
-    take(&call.value("x"), (length.saturating_sub(call.get("n")?)..length).collect())
+    let length = call.rows("x")?;
+    take(&call.value("x"), &Vec::from_iter(length.saturating_sub(call.get("n")?)..length))
 }
 
 fn pick_columns(call: &mut Call, keeps: bool) -> Result<Value> {

@@ -44,8 +44,12 @@ fn texts(call: &Call) -> Result<Vec<Option<Text>>> {
     cells.map(|cells| cells.labels()).ok_or_else(|| call.mismatch("x", "text"))
 }
 
-fn change(call: &mut Call, f: impl Fn(&str) -> String) -> Result<Value> {
-    let changed = texts(call)?.iter().map(|text| text.as_ref().map(|text| f(text).into())).collect();
+fn change(call: &mut Call, f: impl Fn(&str) -> String + Send + 'static) -> Result<Value> {
+    let all = texts(call)?;
+    let changed = call
+        .interp
+        .context
+        .in_bulk(all.len(), move || all.iter().map(|text| text.as_ref().map(|text| f(text).into())).collect())?;
     Ok(call.value("x").reshaped(Column::Texts(Arc::new(changed))))
 }
 
@@ -54,7 +58,7 @@ fn text(call: &mut Call) -> Result<Value> {
     match x.cells() {
         Some(cells) => {
             crate::stats::memory::check(cells.len(), size_of::<Text>() / 8)?;
-            Ok(x.reshaped(Column::Texts(Arc::new(cells.labels()))))
+            Ok(x.reshaped(Column::Texts(call.interp.context.in_bulk(cells.len(), move || cells.labels())?.into())))
         }
         None => show::inline(&x, None, call.interp).map(Value::from),
     }
@@ -101,7 +105,7 @@ fn replace(call: &mut Call) -> Result<Value> {
     show::check_length(
         texts(call)?.iter().flatten().map(|text| text.matches(old.as_str()).count().saturating_mul(new.len())).sum(),
     )?;
-    change(call, |text| text.replace(old.as_str(), &new))
+    change(call, move |text| text.replace(old.as_str(), &new))
 }
 
 fn starts_with(call: &mut Call) -> Result<Value> {

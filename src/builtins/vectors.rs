@@ -1,11 +1,12 @@
-//! Making, ordering and filtering vectors and lists.
+//! Making and filtering vectors and lists.
 
-use crate::data::{Column, Factor, Key, Names};
+use crate::data::{Column, Key, Names};
 use crate::error::{Result, bail};
+use crate::interp::index::take;
 use crate::interp::operators::{common_shape, truths};
-use crate::interp::{Builtin, Call, FromValue, Numbers, Value, declare, index};
+use crate::interp::{Builtin, Call, FromValue, Numbers, Value, declare};
 use crate::stats::{describe, memory};
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 pub const BUILTINS: &[Builtin] = &[
     declare(
@@ -33,33 +34,6 @@ pub const BUILTINS: &[Builtin] = &[
     declare("cumsum(x)", "The running totals.", "", "cumsum([1, 2, 3])", cumsum),
     declare("diff(x)", "Each value minus the one before.", "", "diff([1, 4, 9])", |c| {
         Ok(Column::numbers_from(c.get::<Numbers>("x")?.windows(2).map(|w| w[1] - w[0])).into())
-    }),
-    declare(
-        "sort(x, by?, descending = false)",
-        "Sorts a vector, or a table's rows by the columns named in `by`. Ties keep their order, and NA goes last.",
-        "sorted arrange sort_values",
-        "sort([3, NA, 1])\nhead(sort(dataset(\"song\"), \"freq\", descending = true), 3)",
-        sort,
-    ),
-    declare(
-        "order(x, descending = false)",
-        "The positions that would sort x.",
-        "argsort",
-        "order([30, 10, 20])",
-        |c| Ok(positions(c.get::<Column>("x")?.order(c.get("descending")?))),
-    ),
-    declare(
-        "rank(x)",
-        "Each value's place in order. Ties share their mean rank.",
-        "rankdata",
-        "rank([30, 10, 30])",
-        rank,
-    ),
-    declare("reverse(x)", "The elements, or a table's rows, last first.", "rev reversed", "reverse(1:3)", |c| {
-        take(&c.value("x"), (0..count(c, "x")?).rev().collect())
-    }),
-    declare("unique(x)", "The distinct values, in order of first appearance.", "distinct", "unique([2, 1, 2])", |c| {
-        c.get("x").map(|x: Column| x.take(&x.distinct().0).into())
     }),
     declare("which(x)", "The positions that are true.", "nonzero", "which([5, 1, 7] > 4)", which),
     declare("ifelse(test, yes, no)", "Chooses by element.", "where", "ifelse([1, 5] > 3, \"high\", \"low\")", ifelse),
@@ -93,45 +67,14 @@ pub const BUILTINS: &[Builtin] = &[
         "names({a: 1, b: 2})",
         names,
     ),
-    declare(
-        "factor(x, levels?)",
-        "Treats values as categories. The first level is a model's baseline.",
-        "as.factor Categorical relevel",
-        "factor([\"low\", \"high\"], levels = [\"low\", \"high\"])",
-        factor,
-    ),
-    declare("levels(x)", "The categories of x, in order.", "categories", "levels([\"b\", \"a\", \"b\"])", |c| {
-        Ok((&Factor::of(&c.get("x")?).levels).into())
-    }),
 ];
 
-fn positions(offsets: impl IntoIterator<Item = usize>) -> Value {
+pub fn positions(offsets: impl IntoIterator<Item = usize>) -> Value {
     Column::numbers_from(offsets.into_iter().map(|offset| (offset + 1) as f64)).into()
-}
-
-/// The number of elements, or of a table's or matrix's rows.
-pub fn count(call: &Call, name: &str) -> Result<usize> {
-    match call.value(name) {
-        Value::Table(table) => Ok(table.rows),
-        Value::Matrix(matrix) => Ok(matrix.rows),
-        other => {
-            other.items().map(|items| items.len()).ok_or_else(|| call.mismatch(name, "a vector, list, matrix or table"))
-        }
-    }
-}
-
-/// Those elements, or those rows of a table or matrix.
-pub fn take(value: &Value, offsets: Vec<usize>) -> Result<Value> {
-    let rows = [positions(offsets), Value::Nothing];
-    index::get(value, if matches!(value, Value::Table(_) | Value::Matrix(_)) { &rows } else { &rows[..1] })
 }
 
 fn items(call: &Call) -> Result<Box<dyn ExactSizeIterator<Item = Value>>> {
     call.value("x").items().ok_or_else(|| call.mismatch("x", "a vector or a list"))
-}
-
-pub fn function(call: &Call, name: &str) -> Result<Value> {
-    Some(call.value(name)).filter(Value::is_callable).ok_or_else(|| call.mismatch(name, "a function, such as x => x^2"))
 }
 
 fn len(call: &mut Call) -> Result<Value> {
@@ -192,34 +135,6 @@ fn cumsum(call: &mut Call) -> Result<Value> {
     Ok(Column::numbers_from(call.get::<Numbers>("x")?.iter().map(running)).into())
 }
 
-fn sort(call: &mut Call) -> Result<Value> {
-    let (x, descending) = (call.value("x"), call.get("descending")?);
-    let keys = match &x {
-        Value::Table(_) if !call.has("by") => bail!("say which column to sort by"; "write `sort(d, \"name\")`"),
-        Value::Table(table) => {
-            call.get::<Names>("by")?.iter().map(|name| table.column(name).cloned()).collect::<Result<_>>()?
-        }
-        Value::Matrix(_) => return Err(call.mismatch("x", "a vector or a table")),
-        _ => vec![call.get::<Column>(if call.has("by") { "by" } else { "x" })?],
-    };
-    let mut rows: Vec<usize> = (0..count(call, "x")?).collect();
-    if let Some(key) = keys.iter().find(|key| key.len() != rows.len()) {
-        bail!("`by` has {} values for {} elements", key.len(), rows.len());
-    }
-    keys.iter().rev().for_each(|key| key.sort_rows(&mut rows, descending));
-    take(&x, rows)
-}
-
-fn rank(call: &mut Call) -> Result<Value> {
-    let x: Column = call.get("x")?;
-    let (mut ranks, mut below) = (vec![f64::NAN; x.len()], 0);
-    for tied in x.order(false).chunk_by(|&a, &b| x.key(a) == x.key(b)).filter(|tied| !x.is_missing(tied[0])) {
-        tied.iter().for_each(|&row| ranks[row] = below as f64 + (tied.len() + 1) as f64 / 2.0);
-        below += tied.len();
-    }
-    Ok(call.value("x").reshaped(ranks.into()))
-}
-
 fn which(call: &mut Call) -> Result<Value> {
     let mask = truths("which", &call.value("x"))?;
     Ok(positions((0..mask.len()).filter(|&i| mask[i] == 1.0)))
@@ -252,22 +167,24 @@ fn drop_na(call: &mut Call) -> Result<Value> {
         }
         _ => call.get::<Column>("x")?.present_rows(),
     };
-    take(&x, rows)
+    take(&x, &rows)
 }
 
 fn contains(call: &mut Call) -> Result<Value> {
     let (pool, sought): (Column, Column) = (call.get("v")?, call.get("x")?);
-    if pool.is_text() != sought.is_text() && !pool.is_all_missing() && !sought.is_all_missing() {
-        bail!("text cannot be compared with a number"; "put the number in quotes, or convert the text with `number(x)`");
-    }
-    let known: HashSet<Key> =
-        (0..pool.len()).map(|row| pool.key(row)).filter(|key| sought.len() != 1 || *key == sought.key(0)).collect();
-    Ok(call.value("x").reshaped(Column::truths_from((0..sought.len()).map(|row| known.contains(&sought.key(row))))))
+    pool.require_comparable(&sought)?;
+    let cells = pool.len() + sought.len();
+    let search = move || {
+        let known: HashSet<Key> =
+            (0..pool.len()).map(|row| pool.key(row)).filter(|key| sought.len() != 1 || *key == sought.key(0)).collect();
+        Column::truths_from((0..sought.len()).map(|row| known.contains(&sought.key(row))))
+    };
+    Ok(call.value("x").reshaped(call.interp.context.in_bulk(cells, search)?))
 }
 
 /// The results of `f` on each input; nothing if it gives nothing, as `print` does.
 pub fn collect_results(call: &mut Call, inputs: impl ExactSizeIterator<Item = Value>) -> Result<Value> {
-    let (f, mut results) = (function(call, "f")?, memory::reserve(inputs.len(), 1)?);
+    let (f, mut results) = (call.function("f")?, memory::reserve(inputs.len(), 1)?);
     for input in inputs {
         results.push(call.interp.call(&f, [input])?);
     }
@@ -288,7 +205,7 @@ fn filter(call: &mut Call) -> Result<Value> {
     let x = call.value("x");
     take(
         &x.cells().filter(|_| matches!(x, Value::Matrix(_))).map_or(x, Value::from),
-        (0..mask.len()).filter(|&i| mask[i] == 1.0).collect(),
+        &Vec::from_iter((0..mask.len()).filter(|&i| mask[i] == 1.0)),
     )
 }
 
@@ -301,17 +218,4 @@ fn names(call: &mut Call) -> Result<Value> {
         other => other.element_names().cloned(),
     };
     Ok((&names.unwrap_or_default()).into())
-}
-
-fn factor(call: &mut Call) -> Result<Value> {
-    let x: Column = call.get("x")?;
-    let Some(given) = call.optional::<Column>("levels")? else {
-        return Ok(Column::Factor(Factor::of(&x).without_unused_levels()).into());
-    };
-    match given.labels().into_iter().collect::<Option<Names>>() {
-        Some(levels) if levels.first_repeated().is_none() => {
-            Ok(Column::Factor(Factor::with_levels(&x, levels)?).into())
-        }
-        _ => Err(call.fault("levels", "`levels` must not repeat a value or hold NA")),
-    }
 }

@@ -1,10 +1,10 @@
 //! A column of one type, with missing values. Clones share their cells until one is changed.
 
-use super::{Names, Text, number};
+use super::{Factor, Text, number};
 use crate::error::{Result, bail};
+use foldhash::HashMap;
 use rayon::slice::ParallelSliceMut;
 use std::cmp::Ordering;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -15,13 +15,6 @@ pub enum Column {
     Truths(Arc<Vec<f64>>),
     Texts(Arc<Vec<Option<Text>>>),
     Factor(Factor),
-}
-
-/// Categories, each stored as its position among the levels.
-#[derive(Clone, Debug)]
-pub struct Factor {
-    pub codes: Arc<Vec<Option<u32>>>,
-    pub levels: Names,
 }
 
 /// A cell in a form that can be hashed.
@@ -192,7 +185,7 @@ impl Column {
     }
 
     /// Compares two present cells.
-    pub fn compare(&self, a: usize, b: usize) -> Ordering {
+    fn compare(&self, a: usize, b: usize) -> Ordering {
         match self {
             Column::Numbers(values) | Column::Truths(values) => (values[a] + 0.0).total_cmp(&(values[b] + 0.0)),
             Column::Texts(texts) => texts[a].cmp(&texts[b]),
@@ -222,9 +215,30 @@ impl Column {
         rows
     }
 
+    /// Each cell's place in order, from 1. Ties share their mean place, and a missing cell has none.
+    pub fn ranks(&self) -> Vec<f64> {
+        let (mut ranks, mut below) = (vec![f64::NAN; self.len()], 0);
+        for tied in
+            self.order(false).chunk_by(|&a, &b| self.key(a) == self.key(b)).filter(|tied| !self.is_missing(tied[0]))
+        {
+            tied.iter().for_each(|&row| ranks[row] = below as f64 + (tied.len() + 1) as f64 / 2.0);
+            below += tied.len();
+        }
+        ranks
+    }
+
+    /// Fails if one column holds text and the other numbers.
+    pub fn require_comparable(&self, other: &Column) -> Result<()> {
+        if self.is_text() != other.is_text() && !self.is_all_missing() && !other.is_all_missing() {
+            super::read::refuse_stray_word("this column", if self.is_text() { self } else { other })?;
+            bail!("text cannot be compared with a number"; "put the number in quotes, or convert the text with `number(x)`");
+        }
+        Ok(())
+    }
+
     /// The first row of each distinct value, and for every row, which of those it equals.
     pub fn distinct(&self) -> (Vec<usize>, Vec<usize>) {
-        let (mut seen, mut firsts) = (HashMap::new(), Vec::new());
+        let (mut seen, mut firsts) = (HashMap::default(), Vec::new());
         let groups = (0..self.len()).map(|row| {
             *seen.entry(self.key(row)).or_insert_with(|| {
                 firsts.push(row);
@@ -239,73 +253,5 @@ impl Column {
 impl From<Vec<f64>> for Column {
     fn from(values: Vec<f64>) -> Column {
         Column::Numbers(Arc::new(values))
-    }
-}
-
-impl Factor {
-    /// Levels in order of value, or of code point for text. A factor keeps its own.
-    pub fn of(column: &Column) -> Factor {
-        if let Column::Factor(factor) = column {
-            return factor.clone();
-        }
-        let (firsts, groups) = column.distinct();
-        let mut sorted: Vec<usize> = firsts.iter().copied().filter(|&row| !column.is_missing(row)).collect();
-        column.sort_rows(&mut sorted, false);
-        let mut code_of_group = vec![None; firsts.len()];
-        for (code, &row) in sorted.iter().enumerate() {
-            code_of_group[groups[row]] = Some(code as u32);
-        }
-        let codes = Arc::new(groups.iter().map(|&group| code_of_group[group]).collect());
-        Factor { codes, levels: sorted.iter().filter_map(|&row| column.label(row)).collect() }
-    }
-
-    pub fn with_levels(column: &Column, levels: Names) -> Result<Factor> {
-        let own = Factor::of(column);
-        let recoded: Vec<Option<usize>> = own.levels.iter().map(|level| levels.position(level)).collect();
-        let recode = |code: u32| match recoded[code as usize] {
-            Some(position) => Ok(position as u32),
-            None => {
-                let label = &own.levels[code as usize];
-                Err(crate::error::Error::new(format!("`{label}` is not one of the levels"))
-                    .suggest(label, "levels", &levels))
-            }
-        };
-        let codes = own.codes.iter().map(|code| code.map(recode).transpose()).collect::<Result<_>>()?;
-        Ok(Factor { codes: Arc::new(codes), levels })
-    }
-
-    pub fn counts(&self) -> Vec<usize> {
-        let mut counts = vec![0; self.levels.len()];
-        self.codes.iter().flatten().for_each(|&code| counts[code as usize] += 1);
-        counts
-    }
-
-    /// The rows of each level.
-    pub fn groups(&self) -> Vec<Vec<usize>> {
-        let mut groups = vec![Vec::new(); self.levels.len()];
-        for (row, code) in self.codes.iter().enumerate() {
-            if let Some(code) = code {
-                groups[*code as usize].push(row);
-            }
-        }
-        groups
-    }
-
-    pub fn without_unused_levels(&self) -> Factor {
-        let counts = self.counts();
-        let used: Vec<usize> = (0..counts.len()).filter(|&level| counts[level] > 0).collect();
-        if used.len() == counts.len() {
-            return self.clone();
-        }
-        let recode = |code: u32| used.partition_point(|&level| level < code as usize) as u32;
-        Factor {
-            codes: Arc::new(self.codes.iter().map(|code| code.map(recode)).collect()),
-            levels: self.levels.take(&used),
-        }
-    }
-
-    /// 1 in the rows of `level`, 0 in the others, NaN where the level is missing.
-    pub fn indicator(&self, level: usize) -> Vec<f64> {
-        self.codes.iter().map(|code| code.map_or(f64::NAN, |code| f64::from(code as usize == level))).collect()
     }
 }

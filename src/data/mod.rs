@@ -3,6 +3,8 @@
 mod column;
 pub mod cross;
 pub mod datasets;
+mod factor;
+mod join;
 mod matrix;
 mod names;
 pub mod number;
@@ -10,10 +12,12 @@ pub mod read;
 mod table;
 pub mod write;
 
-pub use column::{Column, Factor, Key};
+pub use column::{Column, Key};
+pub use factor::Factor;
+pub use join::pair_rows;
 pub use matrix::Matrix;
 pub use names::Names;
-pub use table::{Table, pair_rows};
+pub use table::Table;
 
 /// Short labels are stored inline and long ones are shared, so cloning is cheap.
 pub type Text = smol_str::SmolStr;

@@ -1,9 +1,8 @@
 //! Named columns of equal length.
 
-use super::{Column, Factor, Key, Matrix, Names, Text};
+use super::{Column, Factor, Matrix, Names, Text};
 use crate::error::{Result, bail, counted};
 use crate::stats::memory;
-use std::collections::HashMap;
 
 #[derive(Clone, Debug, Default)]
 pub struct Table {
@@ -11,14 +10,6 @@ pub struct Table {
     pub columns: Vec<Column>,
     pub rownames: Option<Names>,
     pub rows: usize,
-}
-
-/// How the rows of two tables pair up.
-pub struct Pairing {
-    pub left: Vec<usize>,
-    pub right: Vec<usize>,
-    pub left_out: [usize; 2],
-    pub repeats_keys: bool,
 }
 
 impl Table {
@@ -50,7 +41,8 @@ impl Table {
     }
 
     pub fn from_matrix(matrix: &Matrix) -> Result<Table> {
-        let columns = matrix.columns().iter().map(|column| column.to_vec().into()).collect();
+        let kind = if matrix.is_logical { Column::Truths } else { Column::Numbers };
+        let columns = matrix.columns().iter().map(|column| kind(column.to_vec().into())).collect();
         Ok(Table { rownames: matrix.rownames.clone(), ..Table::new(matrix.colnames_or("col"), columns)? })
     }
 
@@ -118,48 +110,11 @@ impl Table {
     }
 
     /// The rows of each combination of the columns' levels that occurs, in level order.
-    pub fn groups(&self, by: &[usize]) -> Vec<Vec<usize>> {
-        let factors: Vec<Factor> = by.iter().map(|&j| Factor::of(&self.columns[j])).collect();
+    pub fn groups(&self) -> Vec<Vec<usize>> {
+        let factors: Vec<Factor> = self.columns.iter().map(Factor::of).collect();
         let key = |row: usize| factors.iter().map(move |factor| factor.codes[row]);
         let mut rows: Vec<usize> = (0..self.rows).filter(|&row| key(row).all(|code| code.is_some())).collect();
         rows.sort_by(|&a, &b| key(a).cmp(key(b)));
         rows.chunk_by(|&a, &b| key(a).eq(key(b))).map(<[usize]>::to_vec).collect()
     }
-}
-
-/// Pairs the rows whose keys are equal, in the left table's order. A missing key matches nothing.
-pub fn pair_rows(left: &[&Column], right: &[&Column]) -> Result<Pairing> {
-    // Each key column refines the numbering of the right-hand rows' distinct keys.
-    let mut ids = [vec![Some(0); left[0].len()], vec![Some(0); right[0].len()]];
-    let mut distinct = 1;
-    for (left, right) in left.iter().zip(right) {
-        let mut numbering: HashMap<(usize, Key), usize> = HashMap::with_capacity(right.len());
-        for (row, id) in ids[1].iter_mut().enumerate() {
-            let next = numbering.len();
-            *id =
-                id.filter(|_| !right.is_missing(row)).map(|id| *numbering.entry((id, right.key(row))).or_insert(next));
-        }
-        for (row, id) in ids[0].iter_mut().enumerate() {
-            *id = id.and_then(|id| numbering.get(&(id, left.key(row))).copied());
-        }
-        distinct = numbering.len();
-    }
-    let mut partners = vec![Vec::new(); distinct];
-    ids[1].iter().enumerate().for_each(|(row, id)| id.iter().for_each(|&id| partners[id].push(row)));
-    let pairs: usize = ids[0].iter().flatten().map(|&id| partners[id].len()).sum();
-    memory::check(pairs, 8)?;
-    let mut pairing = Pairing { left: Vec::new(), right: Vec::new(), left_out: [0; 2], repeats_keys: false };
-    let mut used = vec![false; distinct];
-    for (row, id) in ids[0].iter().enumerate() {
-        let Some(id) = *id else {
-            pairing.left_out[0] += 1;
-            continue;
-        };
-        pairing.repeats_keys |= partners[id].len() > 1 || used[id];
-        used[id] = true;
-        pairing.left.extend(partners[id].iter().map(|_| row));
-        pairing.right.extend(&partners[id]);
-    }
-    pairing.left_out[1] = ids[1].iter().filter(|id| id.is_none_or(|id| !used[id])).count();
-    Ok(pairing)
 }

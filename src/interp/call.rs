@@ -1,6 +1,6 @@
 //! Calls of the user's functions.
 
-use super::builtin::place_arguments;
+use super::arguments::place_arguments;
 use super::eval::{Flow, Unwind};
 use super::node::{Argument, Closure, Code, Node};
 use super::{Given, Interp, STACK_BYTES, Value};

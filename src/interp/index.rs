@@ -94,7 +94,7 @@ pub fn get(base: &Value, indexes: &[Value]) -> Result<Value> {
     Ok(match (base, indexes) {
         (Value::List(list), [index]) => match select(index, list.len(), None, "item")? {
             Selection { positions, is_single: true } => list[positions[0]].clone(),
-            Selection { positions, .. } => Value::list(positions.iter().map(|&i| list[i].clone())),
+            Selection { positions, .. } => take(base, &positions)?,
         },
         (Value::Record(record), [Value::Text(name)]) => record.values[record.names.find(name, "field")?].clone(),
         (Value::Table(table), [Value::Text(name)]) => table.column(name)?.clone().into(),
@@ -130,12 +130,29 @@ pub fn get(base: &Value, indexes: &[Value]) -> Result<Value> {
             let cells = base.cells().ok_or_else(|| misfit(base, 1))?;
             match select(index, cells.len(), base.element_names(), "element")? {
                 Selection { positions, is_single: true } => Value::cell(&cells, positions[0]),
-                Selection { positions, .. } => {
-                    Value::named(cells.take(&positions), base.element_names().map(|names| names.take(&positions)))
-                }
+                Selection { positions, .. } => take(base, &positions)?,
             }
         }
         _ => return Err(misfit(base, indexes.len())),
+    })
+}
+
+/// Those elements of a vector or list, or those rows of a table or matrix.
+pub fn take(base: &Value, positions: &[usize]) -> Result<Value> {
+    let width = match base {
+        Value::Table(table) => table.columns.len(),
+        Value::Matrix(matrix) => matrix.cols,
+        _ => 1,
+    };
+    memory::check(positions.len(), width)?;
+    Ok(match base {
+        Value::Table(table) => table.take_rows(positions).into(),
+        Value::Matrix(matrix) => matrix.take_rows(positions).into(),
+        Value::List(list) => Value::list(positions.iter().map(|&i| list[i].clone())),
+        _ => {
+            let cells = base.cells().ok_or_else(|| misfit(base, 1))?;
+            Value::named(cells.take(positions), base.element_names().map(|names| names.take(positions)))
+        }
     })
 }
 

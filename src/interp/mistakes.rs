@@ -1,11 +1,10 @@
-//! What to say about a name that means nothing here.
+//! What to say about a name that means nothing here, or a value that does not belong.
 
 use super::eval::Unwind;
 use super::node::Variable;
 use super::{Interp, Value};
 use crate::error::{Error, Result};
 use crate::source::Span;
-use std::any::Any;
 
 fn habit(name: &str) -> Option<&'static str> {
     Some(match name {
@@ -103,9 +102,18 @@ impl Interp {
     }
 }
 
-/// A panic, as an error that leaves the user's work intact.
-pub(super) fn bug(panic: &(dyn Any + Send)) -> Error {
-    let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-    Error::new(format!("internal error: {}", cause.unwrap_or("unknown cause")))
-        .hint("this is a bug in lodestat, not in your code; your variables are unchanged")
+/// The error for a value of the wrong type, with the usual way out. `label` is what the user calls it.
+pub(super) fn unsuited(message: String, label: &str, value: &Value) -> Error {
+    if let Some(Err(stray)) = value.cells().map(|cells| crate::data::read::refuse_stray_word(label, &cells)) {
+        return stray;
+    }
+    let error = Error::new(message);
+    match value {
+        Value::Table(_) => error.hint("pick a column, as in `d.name`, or convert the table with `matrix(d)`"),
+        Value::List(_) => {
+            error.hint("`[a, b]` of vectors is a list: `concat(a, b)` joins them, and `map` works on each")
+        }
+        Value::Builtin(declared) => error.hint(format!("`{}` is a builtin; no variable has that name", declared.name)),
+        _ => error,
+    }
 }

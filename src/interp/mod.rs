@@ -1,5 +1,6 @@
 //! The tree-walking interpreter.
 
+mod arguments;
 mod assign;
 mod builtin;
 mod call;
@@ -7,22 +8,24 @@ mod compile;
 mod convert;
 mod eval;
 pub mod index;
+mod mistakes;
 mod node;
 mod object;
 pub mod operators;
 mod scope;
 pub mod show;
-mod unknown;
+mod undefined;
 mod value;
 
-pub use builtin::{Builtin, Call, Declared, Given, Library, Topic, declare};
+pub use arguments::{Call, Given};
+pub use builtin::{Builtin, Declared, Library, Topic, declare};
 pub use convert::{FromValue, Numbers};
 pub use object::{Derivation, Fields, Object};
 pub use scope::Scope;
 pub use value::{Formula, List, Record, Value, Vector};
 
 use crate::data::Text;
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 use crate::output::Block;
 use crate::source::{Origin, Sources, Span};
 use crate::stats::{Context, Random};
@@ -54,7 +57,7 @@ pub struct Interp {
     pub loaded: HashSet<PathBuf>,
     pub started: Instant,
     /// While set, results that are not numbers raise no note: an optimiser is probing.
-    pub probing: bool,
+    probing: bool,
     used: HashSet<PathBuf>,
     globals: scope::Globals,
     /// What the running statement has replaced, so that a failure can put it back.
@@ -108,8 +111,7 @@ impl Interp {
             }
             Ok(value)
         });
-        let outcome =
-            std::panic::catch_unwind(attempt).unwrap_or_else(|panic| Err(unknown::bug(&*panic).at(statement.span)));
+        let outcome = std::panic::catch_unwind(attempt).unwrap_or_else(|panic| Err(bug(&*panic).at(statement.span)));
         if outcome.is_err() {
             self.journal.drain(..).rev().for_each(|(slot, old)| self.globals.values[slot as usize] = old);
             (self.random, self.context.seed, self.used) = (random, seed, used);
@@ -145,14 +147,6 @@ impl Interp {
 
     fn flush_notes(&mut self) {
         self.context.take_notes().iter().for_each(|note| self.sink.note(note));
-    }
-
-    /// Says that an operation on numbers gave no number, so that the `NA` is not silent.
-    #[cold]
-    pub fn note_undefined(&self, operation: &str) {
-        if !self.probing {
-            self.context.note(format!("{operation} is undefined for some of these numbers, and gave NA there"));
-        }
     }
 
     pub fn set_seed(&mut self, seed: u64) {
@@ -214,4 +208,11 @@ impl Interp {
         let function = self.function_of(expr, &names, scope)?;
         self.call(&function, values)
     }
+}
+
+/// A panic, as an error that leaves the user's work intact.
+fn bug(panic: &(dyn std::any::Any + Send)) -> Error {
+    let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    Error::new(format!("internal error: {}", cause.unwrap_or("unknown cause")))
+        .hint("this is a bug in lodestat, not in your code; your variables are unchanged")
 }

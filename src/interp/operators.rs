@@ -4,7 +4,7 @@ use super::{FromValue, Interp, Numbers, Value};
 use crate::data::{Column, Matrix};
 use crate::error::{Error, Result, bail};
 use crate::stats::linalg::{self, Operand};
-use crate::stats::memory;
+use crate::stats::{Context, memory};
 use crate::syntax::Op;
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -85,26 +85,38 @@ pub fn common_shape<'a>(values: &[&'a Value]) -> Result<&'a Value> {
     Ok(shape)
 }
 
-/// Applies `f` to each pair, where either side may be a single value.
+/// Applies `f` to each pair, where either side may be a single value. Long vectors go in pieces, for Ctrl-C's sake.
 #[inline(always)]
-pub fn zip_numbers(a: &[f64], b: &[f64], f: impl Fn(f64, f64) -> f64) -> Vec<f64> {
-    match (a, b) {
-        (&[a], _) => b.iter().map(|&b| f(a, b)).collect(),
-        (_, &[b]) => a.iter().map(|&a| f(a, b)).collect(),
-        _ => a.iter().zip(b).map(|(&a, &b)| f(a, b)).collect(),
+pub fn zip_numbers(a: &[f64], b: &[f64], context: &Context, f: impl Fn(f64, f64) -> f64) -> Result<Vec<f64>> {
+    const PIECE: usize = 1 << 20;
+    let length = if a.len() == 1 {
+        b.len()
+    } else if b.len() == 1 {
+        a.len()
+    } else {
+        a.len().min(b.len())
+    };
+    let mut results = memory::reserve(length, 1)?;
+    for start in (0..length).step_by(PIECE) {
+        context.check()?;
+        let piece = start..length.min(start + PIECE);
+        match (a, b) {
+            (&[a], _) => results.extend(b[piece].iter().map(|&b| f(a, b))),
+            (_, &[b]) => results.extend(a[piece].iter().map(|&a| f(a, b))),
+            _ => results.extend(a[piece.clone()].iter().zip(&b[piece]).map(|(&a, &b)| f(a, b))),
+        }
     }
+    Ok(results)
 }
 
 fn unsuited(symbol: &str, value: &Value) -> Error {
-    if let Some(Err(stray)) = value.cells().map(|cells| crate::data::read::refuse_stray_word("this column", &cells)) {
-        return stray;
-    }
-    let error = Error::new(format!("`{symbol}` cannot be applied to {}", value.describe()));
+    let error = super::mistakes::unsuited(
+        format!("`{symbol}` cannot be applied to {}", value.describe()),
+        "this column",
+        value,
+    );
     match value {
-        Value::Table(_) => error.hint("pick a column, as in `d.name`, or convert the table with `matrix(d)`"),
-        Value::List(_) => error.hint("work on each item with `map`, or join vectors with `concat`"),
-        Value::Builtin(declared) => error.hint(format!("`{}` is a builtin; no variable has that name", declared.name)),
-        Value::Text(_) | Value::Vector(_) => {
+        Value::Text(_) | Value::Vector(_) if error.hints.is_empty() => {
             error.hint("join text with braces, \"{a}{b}\", or convert it with `number(x)`")
         }
         _ => error,
@@ -136,7 +148,7 @@ pub fn not(value: &Value) -> Result<Value> {
 
 #[inline(never)]
 pub fn binary(interp: &Interp, op: Op, a: Value, b: Value) -> Result<Value> {
-    let symbol = op.symbol();
+    let (symbol, context) = (op.symbol(), &interp.context);
     let cells = match (op, &a, &b) {
         (_, Value::Number(x), Value::Number(y)) if op.is_comparison() => {
             return Ok(x.partial_cmp(y).map_or(Value::NA, |order| compare(op, order).into()));
@@ -145,7 +157,10 @@ pub fn binary(interp: &Interp, op: Op, a: Value, b: Value) -> Result<Value> {
             return Ok(if op == Op::And { x & y } else { x | y }.into());
         }
         (Op::Add, Value::Plot(under), Value::Plot(over)) => return Ok(under.overlaid(over)?.into()),
-        (Op::MatrixProduct, ..) => return matrix_product(interp, &a, &b),
+        (Op::MatrixProduct, ..) => {
+            return matrix_product(interp, &a, &b)
+                .inspect(|product| interp.note_if_made_missing(symbol, [&a, &b].into_iter(), product));
+        }
         (Op::Range, ..) => {
             let (first, count) = range(&a, &b)?;
             let mut values = memory::reserve(count, 1)?;
@@ -155,42 +170,34 @@ pub fn binary(interp: &Interp, op: Op, a: Value, b: Value) -> Result<Value> {
         (Op::And | Op::Or, ..) => {
             let decisive = f64::from(op == Op::Or);
             let logic = |a: f64, b: f64| if a == decisive || b == decisive { decisive } else { (a + b) / 2.0 };
-            Column::Truths(zip_numbers(&truths(symbol, &a)?, &truths(symbol, &b)?, logic).into())
+            Column::Truths(zip_numbers(&truths(symbol, &a)?, &truths(symbol, &b)?, context, logic)?.into())
         }
-        _ if op.is_comparison() => Column::Truths(comparison(op, &a, &b)?.into()),
+        _ if op.is_comparison() => Column::Truths(comparison(op, &a, &b, context)?.into()),
         _ => {
             let (x, y) = (numbers(symbol, &a)?, numbers(symbol, &b)?);
             // Each arm is its own loop, which the compiler can vectorise.
             let results = match op {
-                Op::Add => zip_numbers(&x, &y, |a, b| a + b),
-                Op::Subtract => zip_numbers(&x, &y, |a, b| a - b),
-                Op::Multiply => zip_numbers(&x, &y, |a, b| a * b),
-                Op::Divide => zip_numbers(&x, &y, |a, b| a / b),
-                _ => zip_numbers(&x, &y, |a, b| arithmetic(op, a, b)),
-            };
-            let is_new = |(i, result): (usize, &f64)| {
-                result.is_nan() && !x[i.min(x.len() - 1)].is_nan() && !y[i.min(y.len() - 1)].is_nan()
-            };
-            if linalg::kernels::sum(&results).is_nan() && results.iter().enumerate().any(is_new) {
-                interp.note_undefined(&format!("`{symbol}`"));
-            }
+                Op::Add => zip_numbers(&x, &y, context, |a, b| a + b),
+                Op::Subtract => zip_numbers(&x, &y, context, |a, b| a - b),
+                Op::Multiply => zip_numbers(&x, &y, context, |a, b| a * b),
+                Op::Divide => zip_numbers(&x, &y, context, |a, b| a / b),
+                _ => zip_numbers(&x, &y, context, |a, b| arithmetic(op, a, b)),
+            }?;
+            interp.note_undefined_elements(symbol, &[&x, &y], &results);
             results.into()
         }
     };
     Ok(common_shape(&[&a, &b])?.reshaped(cells))
 }
 
-fn comparison(op: Op, a: &Value, b: &Value) -> Result<Vec<f64>> {
+fn comparison(op: Op, a: &Value, b: &Value, context: &Context) -> Result<Vec<f64>> {
     let (x, y) =
         (a.cells().ok_or_else(|| unsuited(op.symbol(), a))?, b.cells().ok_or_else(|| unsuited(op.symbol(), b))?);
     let verdict = |order: Option<Ordering>| order.map_or(f64::NAN, |order| f64::from(compare(op, order)));
     if let (Some(x), Some(y)) = (x.numbers(), y.numbers()) {
-        return Ok(zip_numbers(x, y, |a, b| verdict(a.partial_cmp(&b))));
+        return zip_numbers(x, y, context, |a, b| verdict(a.partial_cmp(&b)));
     }
-    if x.is_text() != y.is_text() && !x.is_all_missing() && !y.is_all_missing() {
-        crate::data::read::refuse_stray_word("this column", if x.is_text() { &x } else { &y })?;
-        bail!("text cannot be compared with a number"; "put the number in quotes, or convert the text with `number(x)`");
-    }
+    x.require_comparable(&y)?;
     if !matches!(op, Op::Equal | Op::NotEqual) && [&x, &y].iter().any(|side| matches!(side, Column::Factor(_))) {
         bail!("a factor's levels cannot be compared with `{}`", op.symbol(); "use `==`, or `contains([...], x)`");
     }

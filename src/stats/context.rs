@@ -1,9 +1,10 @@
 //! What long computations share with their caller: cancellation, progress, a seed, and notes.
 
-use super::{Error, Result};
+use super::{Error, Result, memory};
 use rand::SeedableRng;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -42,29 +43,34 @@ impl Context {
         Context { seed, progress: self.progress.clone(), ..self.part() }
     }
 
+    /// Fails once the user has cancelled, or memory is nearly full.
     #[inline]
     pub fn check(&self) -> Result<()> {
-        if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+        if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { memory::check_in_use() }
     }
 
-    /// For work that cannot check for cancellation itself: if it is `long`, it runs on a thread that may be left behind.
-    pub fn abandonable<T: Send + 'static>(
-        &self,
-        long: bool,
-        work: impl FnOnce() -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+    /// For work that cannot check for cancellation itself. If it is `long`, it runs on threads that may be left behind.
+    pub fn abandonable<T: Send + 'static>(&self, long: bool, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
         if !long {
-            return work();
+            return Ok(work());
         }
+        // A pool of its own, so that work left behind does not hold up the next.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
+        let pool = pool.map_err(|cause| Error::TooLarge(format!("no more threads can be started ({cause})")))?;
         let (sender, receiver) = mpsc::channel();
-        std::thread::spawn(move || sender.send(work()));
+        pool.spawn(move || drop(sender.send(catch_unwind(AssertUnwindSafe(work)))));
         loop {
             match receiver.recv_timeout(Duration::from_millis(50)) {
-                Ok(result) => return result,
-                Err(RecvTimeoutError::Timeout) => self.check()?,
-                Err(RecvTimeoutError::Disconnected) => panic!("a decomposition's thread failed"),
+                Ok(outcome) => return Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic))),
+                Err(_) => self.check()?,
             }
         }
+    }
+
+    /// As `abandonable`, for sorting, hashing or formatting this many cells, which takes several words for each.
+    pub fn in_bulk<T: Send + 'static>(&self, cells: usize, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+        memory::check_room(cells, 6)?;
+        self.abandonable(cells > 1_000_000, work)
     }
 
     pub fn task<'a>(&'a self, label: &'a str, total: usize) -> Task<'a> {
@@ -81,6 +87,10 @@ impl Context {
         if notes.len() < 100 && !notes.contains(&note) {
             notes.push(note);
         }
+    }
+
+    pub fn has_notes(&self) -> bool {
+        !self.notes.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
     }
 
     pub fn take_notes(&self) -> Vec<String> {

@@ -12,6 +12,13 @@ pub fn sum(x: &[f64]) -> f64 {
     sum(left) + sum(right)
 }
 
+/// A figure in the units of `x`, for finite values so large or small that their sums or squares leave a float's range.
+fn at_unit_scale(x: &[f64], figure: fn(&[f64]) -> f64) -> Option<f64> {
+    let size = x.iter().fold(0.0, |size, x| x.abs().max(size));
+    let is_extreme = size.is_finite() && size > 0.0 && !(1e-100..1e100).contains(&size);
+    is_extreme.then(|| size * figure(&x.iter().map(|x| x / size).collect::<Vec<f64>>()))
+}
+
 /// A second pass removes the first one's rounding, so the mean of equal values is that value.
 pub fn mean(x: &[f64]) -> f64 {
     const PIECE: usize = 4096;
@@ -24,7 +31,8 @@ pub fn mean(x: &[f64]) -> f64 {
         return if rough.is_finite() { rough + excess / x.len() as f64 } else { rough };
     }
     let rough = sum(x) / x.len() as f64;
-    if rough.is_finite() { rough + kernels::deviations(x, rough).0 / x.len() as f64 } else { rough }
+    let refined = rough + kernels::deviations(x, rough).0 / x.len() as f64;
+    if refined.is_finite() { refined } else { at_unit_scale(x, mean).unwrap_or(rough) }
 }
 
 /// The mean, and the sum of squares about it.
@@ -38,7 +46,8 @@ pub fn variance(x: &[f64]) -> f64 {
 }
 
 pub fn sd(x: &[f64]) -> f64 {
-    variance(x).sqrt()
+    let plain = variance(x).sqrt();
+    if (1e-140..1e140).contains(&plain) { plain } else { at_unit_scale(x, sd).unwrap_or(plain) }
 }
 
 pub fn centred(x: &[f64]) -> Vec<f64> {
@@ -58,7 +67,7 @@ pub fn sort_key(x: f64) -> u64 {
 
 pub fn sorted(x: &[f64]) -> Vec<f64> {
     let mut sorted = x.to_vec();
-    sorted.par_sort_unstable_by(f64::total_cmp);
+    sorted.par_sort_unstable_by_key(|x| sort_key(*x));
     sorted
 }
 
@@ -77,6 +86,24 @@ pub fn quantile_of_sorted(sorted: &[f64], p: f64) -> f64 {
     let place = p * (sorted.len() - 1) as f64;
     let (low, high) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
     if low == high { low } else { (1.0 - place.fract()) * low + place.fract() * high }
+}
+
+/// Type 7 quantiles, in linear time if there are few: each is found by partitioning, with no sort.
+pub fn quantiles(x: &[f64], shares: &[f64]) -> Vec<f64> {
+    if x.is_empty() || x.iter().any(|x| x.is_nan()) {
+        return vec![f64::NAN; shares.len()];
+    }
+    if shares.len() > 8 {
+        let sorted = sorted(x);
+        return shares.iter().map(|&p| quantile_of_sorted(&sorted, p)).collect();
+    }
+    let mut x = x.to_vec();
+    let quantile = |&p: &f64| {
+        let place = p * (x.len() - 1) as f64;
+        let (_, &mut low, above) = x.select_nth_unstable_by_key(place as usize, |x| sort_key(*x));
+        quantile_of_sorted(&[low, range(above).0], place.fract())
+    };
+    shares.iter().map(quantile).collect()
 }
 
 /// The least and the greatest of the values that are present.

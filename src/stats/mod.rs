@@ -49,6 +49,9 @@ pub enum Error {
     NotConverged(String),
     #[error("too large: {0}")]
     TooLarge(String),
+    /// It would fit by itself, but not beside what is already in use.
+    #[error("too large for the memory that is left: {0}")]
+    MemoryFull(String),
 }
 
 /// Returns `Error::Invalid` with a formatted message unless the condition holds.

@@ -121,9 +121,9 @@ pub fn work_out(
         sides.push(tex::draw(expr, &mut |_| None).text);
         // Working the parts out again would draw other random numbers than the whole did.
         if interp.random == before {
-            let was_probing = std::mem::replace(&mut interp.probing, true);
-            sides.push(Worker { interp, bindings, scope }.with_numbers(expr.without_parens()).text);
-            interp.probing = was_probing;
+            sides.push(
+                interp.probe(|interp| Worker { interp, bindings, scope }.with_numbers(expr.without_parens()).text),
+            );
         }
     }
     sides.push(typeset(&result, interp)?.text);

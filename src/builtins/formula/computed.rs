@@ -1,8 +1,8 @@
 //! How one variable of a model is computed from its inputs, for the fitted rows or for new ones.
 
-use crate::builtins::vectors::take;
 use crate::data::{Column, Factor, Names, Table, Text};
 use crate::error::{Error, Result, bail};
+use crate::interp::index::take;
 use crate::interp::{FromValue, Interp, Numbers, Value};
 use crate::model::{Data, Variable};
 use crate::stats::describe;
@@ -38,7 +38,7 @@ pub fn row_count(value: &Value) -> Option<usize> {
 
 impl Input {
     pub fn at_rows(&self, rows: &[usize]) -> Value {
-        self.is_per_row.then(|| take(&self.value, rows.to_vec()).ok()).flatten().unwrap_or_else(|| self.value.clone())
+        self.is_per_row.then(|| take(&self.value, rows).ok()).flatten().unwrap_or_else(|| self.value.clone())
     }
 
     pub fn complete_rows(inputs: &[Input], rows: usize) -> Vec<usize> {
@@ -160,7 +160,7 @@ impl Computed {
             describe::linspace(0.0, count.saturating_sub(1) as f64, count.min(5)).into_iter().map(|row| row as usize)
         {
             let alone = self.apply(interp, self.inputs.iter().map(|input| input.at_rows(&[row])).collect());
-            let (alone, among) = (alone.unwrap_or_default(), take(&whole, vec![row])?);
+            let (alone, among) = (alone.unwrap_or_default(), take(&whole, &[row])?);
             let agrees = match (Numbers::from_value(&alone), Numbers::from_value(&among)) {
                 (Some(a), Some(b)) => {
                     a.len() == b.len()
@@ -176,10 +176,9 @@ impl Computed {
     }
 
     pub fn for_new_rows(&self, interp: &mut Interp, new: &NewRows, fitted: &Variable) -> Result<Data> {
-        let (name, was_probing) = (&fitted.name, std::mem::replace(&mut interp.probing, true));
-        let is_row_wise = if self.function.is_some() { self.is_row_wise(interp) } else { Ok(true) };
-        interp.probing = was_probing;
-        if !is_row_wise? || !self.inputs.iter().any(|input| input.is_per_row) {
+        let name = &fitted.name;
+        let is_row_wise = self.function.is_none() || interp.probe(|interp| self.is_row_wise(interp))?;
+        if !is_row_wise || !self.inputs.iter().any(|input| input.is_per_row) {
             bail!("`{name}` cannot be worked out for new rows, because a row's value depends on the other rows";
                 "make it a column of the table before fitting, and give the new data that column too");
         }

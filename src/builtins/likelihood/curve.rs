@@ -1,6 +1,6 @@
 //! `nls`: least squares for any curve. The curve is user code, so it is fitted on the interpreter's thread.
 
-use super::{history, probe, starting_values};
+use super::{history, starting_values};
 use crate::builtins::formula::{self, Computed, NewRows, Resolver};
 use crate::builtins::models::verbs::Wanted;
 use crate::builtins::models::{Estimates, charts, offer_quality, summary};
@@ -75,7 +75,7 @@ fn evaluate(
     rows: usize,
 ) -> Result<Vec<f64>> {
     let arguments = inputs.iter().cloned().chain(parameters.iter().map(|&x| x.into())).collect();
-    let value = match probe(interp, |interp| shape.apply(interp, arguments)) {
+    let value = match interp.probe(|interp| shape.apply(interp, arguments)) {
         Err(error) if error.kind == Kind::BadParameter => Value::NA,
         outcome => outcome?,
     };

@@ -3,7 +3,6 @@
 use super::{history, number_from, starting_values};
 use crate::builtins::distributions::density_layer;
 use crate::builtins::models::Estimates;
-use crate::builtins::vectors::function;
 use crate::data::number::{self, brief};
 use crate::data::{Matrix, Names, Table};
 use crate::error::{Result, bail, counted};
@@ -166,7 +165,7 @@ fn as_record(names: &Names, values: &[f64]) -> Value {
 }
 
 fn mle(call: &mut Call) -> Result<Value> {
-    let (loglik, (names, start)) = (function(call, "loglik")?, starting_values(call)?);
+    let (loglik, (names, start)) = (call.function("loglik")?, starting_values(call)?);
     // At the start a bad parameter is the user's to hear about.
     call.interp.call(&loglik, [as_record(&names, &start)])?;
     let Maximum { at, value, covariance, trace } =

@@ -1,7 +1,6 @@
 //! Functions of one variable: their integral, their least value, and a posterior.
 
 use super::number_from;
-use crate::builtins::vectors::function;
 use crate::data::number::brief;
 use crate::error::Result;
 use crate::interp::{Builtin, Call, Derivation, Fields, Object, Value, declare};
@@ -36,12 +35,12 @@ pub const BUILTINS: &[Builtin] = &[
 ];
 
 fn area(call: &mut Call) -> Result<Value> {
-    let (f, lo, hi, is_log) = (function(call, "f")?, call.get("lo")?, call.get("hi")?, call.get("log")?);
+    let (f, lo, hi, is_log) = (call.function("f")?, call.get("lo")?, call.get("hi")?, call.get("log")?);
     integrate::integrate(&mut |x| number_from(call.interp, &f, x.into()), lo, hi, is_log).map(Value::from)
 }
 
 fn minimize(call: &mut Call) -> Result<Value> {
-    let (f, lo, hi) = (function(call, "f")?, call.get("lo")?, call.get("hi")?);
+    let (f, lo, hi) = (call.function("f")?, call.get("lo")?, call.get("hi")?);
     let (x, value) = scalar::minimise(&mut |x| number_from(call.interp, &f, x.into()), lo, hi)?;
     Ok(Value::record([("x", x.into()), ("value", value.into())]))
 }
@@ -53,7 +52,7 @@ struct Posterior {
 }
 
 fn posterior(call: &mut Call) -> Result<Value> {
-    let (loglik, lo, hi) = (function(call, "loglik")?, call.get("lo")?, call.get("hi")?);
+    let (loglik, lo, hi) = (call.function("loglik")?, call.get("lo")?, call.get("hi")?);
     let found = integrate::posterior(&mut |x| number_from(call.interp, &loglik, x.into()), lo, hi)?;
     Ok(Value::object(Posterior { found, loglik, limits: (lo, hi) }))
 }

@@ -12,17 +12,9 @@ use crate::error::{Kind, Result, bail};
 use crate::interp::{Call, Interp, Record, Value};
 use std::rc::Rc;
 
-/// Runs trial points, at which results that are not numbers raise no note.
-pub fn probe<T>(interp: &mut Interp, work: impl FnOnce(&mut Interp) -> T) -> T {
-    let before = std::mem::replace(&mut interp.probing, true);
-    let result = work(interp);
-    interp.probing = before;
-    result
-}
-
 /// Calls a function that must give one number. A distribution's bad parameter gives NaN, to be stepped back from.
 pub fn number_from(interp: &mut Interp, function: &Value, argument: Value) -> Result<f64> {
-    match probe(interp, |interp| interp.call(function, [argument])) {
+    match interp.probe(|interp| interp.call(function, [argument])) {
         Err(error) if error.kind == Kind::BadParameter => Ok(f64::NAN),
         Err(error) => Err(error),
         Ok(value) => match value.single_number() {

@@ -291,7 +291,7 @@ fn group_means(model: &Model, call: &mut Call, name: &str, column: &Column, widt
     let ((panel, y), groups) = (response_axis(model, name)?, Factor::of(column).without_unused_levels());
     let firsts: Vec<usize> = groups.groups().iter().map(|rows| rows[0]).collect();
     let (means, reach) = mean_at(model, call, vec![(name, column.take(&firsts))])?;
-    let places: Vec<f64> = groups.codes.iter().map(|code| code.map_or(f64::NAN, |code| f64::from(code + 1))).collect();
+    let places: Vec<f64> = groups.places();
     let panel = panel.over_groups(&groups.levels).with(Layer::points(parts::jittered(&places, width), y));
     Ok(panel.with_all(mean_marks(
         &describe::linspace(1.0, firsts.len() as f64, firsts.len()),

@@ -40,7 +40,7 @@ pub fn as_classes(predictions: &linalg::Matrix, fitted: &Frame, family: Family) 
 
 /// How often each class was predicted as each: a row for each true class.
 pub fn confusion(classes: &Factor, probabilities: &linalg::Matrix) -> crate::error::Result<Matrix> {
-    crate::builtins::summaries::cross_table(classes, &likeliest(probabilities, &classes.levels))
+    classes.cross_table(&likeliest(probabilities, &classes.levels))
 }
 
 pub fn accuracy(confusion: &Matrix) -> f64 {

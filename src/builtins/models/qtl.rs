@@ -160,7 +160,7 @@ fn locus_panel(model: &Model, term: usize, context: &Context) -> Result<Panel> {
     let means: Vec<f64> = groups.iter().map(|rows| describe::mean(&describe::take(&adjusted, rows))).collect();
     let fitted: Vec<f64> = groups.iter().map(|rows| centre + describe::mean(&describe::take(&own, rows))).collect();
     let reach: Vec<f64> = groups.iter().map(|rows| multiple / (rows.len() as f64).sqrt()).collect();
-    let places: Vec<f64> = classes.codes.iter().map(|code| code.map_or(f64::NAN, |code| f64::from(code + 1))).collect();
+    let places: Vec<f64> = classes.places();
     let (mut marks, is_alone) = (
         charts::mean_marks(&at, &means, Some(&reach), 0.36),
         fit.encoding.spans.len() == fit.encoding.terms.in_null + 1,

@@ -25,13 +25,13 @@ pub fn components(x: &Standardised, context: &Context) -> Result<Components> {
     let (mut sizes, mut loadings, floor) = if p < 2 * n || n * p < 100_000 {
         let a = if n > p { x.compressed(&[], context)? } else { x.matrix()? };
         let (_, sizes, loadings) =
-            context.abandonable(linalg::is_slow(a.as_view()), move || linalg::svd(a.as_view()))?;
+            context.abandonable(linalg::is_slow(a.as_view()), move || linalg::svd(a.as_view()))??;
         (sizes, loadings, 1e-11)
     } else {
         let matrix = x.matrix()?;
         let a = linalg::product_by((&matrix).into(), Operand::from(&matrix).t(), context)?;
         let (squares, scores) =
-            context.abandonable(linalg::is_slow(a.as_view()), move || linalg::eigen(a.as_view()))?;
+            context.abandonable(linalg::is_slow(a.as_view()), move || linalg::eigen(a.as_view()))??;
         let mut loadings = linalg::product_by(Operand::from(&matrix).t(), (&scores).into(), context)?;
         loadings.column_iter_mut().for_each(|mut column| {
             column *= linalg::orientation(column.as_slice()) / column.norm().max(f64::MIN_POSITIVE)

@@ -1,25 +1,55 @@
 //! The one place where a large allocation is checked before it is made.
 
+mod meter;
+
+pub use meter::Metered;
+
 use super::{Error, Result};
 use std::sync::LazyLock;
 
-/// The most bytes that one value may take: a third of the memory that this process can have,
-/// which leaves room for the inputs it is computed from.
+/// Smaller requests are not worth checking one by one: `check_in_use` catches their total.
+const SMALL: f64 = 1e7;
+
+static AVAILABLE: LazyLock<usize> = LazyLock::new(available);
+
+/// The most bytes that one value may take, which leaves room for the inputs it is computed from.
 pub fn limit() -> usize {
-    static LIMIT: LazyLock<usize> = LazyLock::new(|| available() / 3);
-    *LIMIT
+    *AVAILABLE / 3
+}
+
+/// The most bytes that everything together may take. The rest is for working copies that are not checked.
+fn ceiling() -> usize {
+    *AVAILABLE / 3 * 2
+}
+
+/// From now on `Context::check` fails while too much is in use. It needs `Metered` as the global allocator.
+pub fn enforce_ceiling() {
+    meter::set_ceiling(ceiling());
 }
 
 #[cfg(unix)]
 fn available() -> usize {
+    /// The threads' stacks count against a cap on the address space, though they are hardly used.
+    const STACKS: usize = 400 << 20;
     let mut cap = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: both calls only read settings, and `cap` is a valid place to write to.
+    // SAFETY: these calls only read settings, and `cap` is a valid place to write to.
     let (pages, page_size) = unsafe {
         libc::getrlimit(libc::RLIMIT_AS, &mut cap);
         (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE))
     };
-    let container = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| text.trim().parse().ok());
-    (pages as usize).saturating_mul(page_size as usize).min(cap.rlim_cur as usize).min(container.unwrap_or(usize::MAX))
+    let under_cap = (cap.rlim_cur as usize).saturating_sub(STACKS).max(cap.rlim_cur as usize / 8);
+    (pages as usize).saturating_mul(page_size as usize).min(under_cap).min(control_group_limit().unwrap_or(usize::MAX))
+}
+
+/// The tightest limit of this process's control group and those above it: how containers and job schedulers set one.
+#[cfg(unix)]
+fn control_group_limit() -> Option<usize> {
+    let groups = std::fs::read_to_string("/proc/self/cgroup").ok()?;
+    let own = std::path::Path::new(groups.lines().find_map(|line| line.strip_prefix("0::"))?);
+    let limit = |group: &std::path::Path| {
+        std::fs::read_to_string(format!("/sys/fs/cgroup{}/memory.max", group.display())).ok()?.trim().parse().ok()
+    };
+    own.ancestors().filter_map(limit).min()
 }
 
 #[cfg(not(unix))]
@@ -27,22 +57,42 @@ fn available() -> usize {
     16 << 30
 }
 
-/// Refuses `rows` × `cols` numbers if they cannot fit.
-pub fn check(rows: usize, cols: usize) -> Result<()> {
-    let bytes = 8.0 * rows as f64 * cols as f64;
-    if bytes < 1e7 || bytes <= limit() as f64 { Ok(()) } else { Err(too_large(bytes)) }
+fn gigabytes(bytes: f64) -> String {
+    format!("{:.*} GB", if bytes < 1e9 { 2 } else { 1 }, bytes / 1e9)
 }
 
-fn too_large(bytes: f64) -> Error {
-    let (needed, allowed) = (bytes / 1e9, limit() as f64 / 1e9);
-    Error::TooLarge(format!("this needs {needed:.1} GB, and one value may take {allowed:.1} GB on this computer"))
+/// Refuses a value of `rows` × `cols` numbers if it cannot fit.
+pub fn check(rows: usize, cols: usize) -> Result<()> {
+    let bytes = 8.0 * rows as f64 * cols as f64;
+    if bytes >= SMALL && bytes > limit() as f64 {
+        let (needed, allowed) = (gigabytes(bytes), gigabytes(limit() as f64));
+        return Err(Error::TooLarge(format!("this needs {needed}, and one value may take {allowed} on this computer")));
+    }
+    check_room(rows, cols)
+}
+
+/// Refuses working space for `rows` × `cols` numbers if it cannot fit beside what is in use.
+pub fn check_room(rows: usize, cols: usize) -> Result<()> {
+    let bytes = 8.0 * rows as f64 * cols as f64;
+    if bytes < SMALL || bytes + meter::in_use() as f64 <= ceiling() as f64 { Ok(()) } else { Err(full(bytes)) }
+}
+
+#[inline]
+pub(super) fn check_in_use() -> Result<()> {
+    if meter::is_full() { Err(full(0.0)) } else { Ok(()) }
+}
+
+#[cold]
+fn full(more: f64) -> Error {
+    let (needed, allowed) = (gigabytes(more + meter::in_use() as f64), gigabytes(ceiling() as f64));
+    Error::MemoryFull(format!("this needs {needed} in all, and {allowed} is allowed on this computer"))
 }
 
 /// An empty vector with room for `rows` × `cols` items.
 pub fn reserve<T>(rows: usize, cols: usize) -> Result<Vec<T>> {
     check(rows, cols.saturating_mul(size_of::<T>().div_ceil(8)))?;
     let mut values = Vec::new();
-    values.try_reserve_exact(rows * cols).map_err(|_| too_large((rows * cols * size_of::<T>()) as f64))?;
+    values.try_reserve_exact(rows * cols).map_err(|_| full((rows * cols * size_of::<T>()) as f64))?;
     Ok(values)
 }
 
