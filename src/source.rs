@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+pub const MOST_SCRIPT_BYTES: usize = 64 << 20;
+
 /// A stretch of one source text, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {

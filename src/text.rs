@@ -25,3 +25,10 @@ pub fn harmless(text: &str, keep_lines: bool) -> String {
     };
     text.chars().map(picture).collect()
 }
+
+/// The line that holds byte `at`, counted from 1, under any line ending.
+pub fn line_number(text: &str, at: usize) -> usize {
+    let before = &text.as_bytes()[..at.min(text.len())];
+    let ends = memchr::memchr2_iter(b'\n', b'\r', before);
+    1 + ends.filter(|&i| before[i] == b'\n' || text.as_bytes().get(i + 1) != Some(&b'\n')).count()
+}

@@ -1,9 +1,10 @@
 //! Getting data in and out.
 
 use super::tables::as_table;
+use crate::data::cross::{self, Cross};
 use crate::data::read::records::Separator;
 use crate::data::read::{self, Options, Sheet};
-use crate::data::{Column, Table, Text, datasets, write};
+use crate::data::{Column, Table, Text, datasets, replace, write};
 use crate::error::{Error, Result, bail};
 use crate::interp::{Builtin, Call, Value, declare};
 use crate::output::Block;
@@ -21,7 +22,7 @@ pub const BUILTINS: &[Builtin] = &[
     ),
     declare(
         "save(value, path, overwrite = false, width?, height?)",
-        "Writes a table as .csv or .tsv, any data as .json, or a plot as .svg (sized in pixels). A file that was loaded needs overwrite = true.",
+        "Writes a table as .csv or .tsv, a cross as R/qtl's .csv, any data as .json, or a plot as .svg (sized in pixels). A file that was loaded needs overwrite = true.",
         "write.csv write.table to_csv ggsave savefig",
         "save(scatter([1, 2, 3], [2, 4, 7]), \"points.svg\", width = 400, height = 300)",
         |call| save(call).map(|_| Value::Nothing),
@@ -91,7 +92,7 @@ fn save(call: &mut Call) -> Result<PathBuf> {
                 given => Ok(given.map_or(natural, |pixels| pixels as u32)),
             };
             let (width, height) = figure.natural_size();
-            write::replace_with_text(
+            replace::replace_with_text(
                 &path,
                 &plot::svg::render(figure, (side("width", width)?, side("height", height)?)),
             )?;
@@ -102,15 +103,22 @@ fn save(call: &mut Call) -> Result<PathBuf> {
         (_, Value::Plot(_)) => {
             bail!("a plot is saved as .svg"; "SVG scales without loss; Inkscape or rsvg-convert turn it into PDF or PNG")
         }
-        ("json", _) => write::replace_file(&path, |file| {
+        ("json", _) => replace::replace_file(&path, |file| {
             Ok(super::json::write(&value, &mut *file, context)?).and_then(|()| writeln!(file))
         })?,
+        ("csv", _) if let Some(cross) = value.downcast::<Cross>() => {
+            replace::replace_file(&path, |file| cross::write(cross, file, context))?;
+            let kind = Some(cross.genotypes.kind)
+                .filter(|kind| kind.is_inbred())
+                .map_or(String::new(), |kind| format!(", and loading it needs type = \"{}\"", kind.name()));
+            context.note(format!("the file writes the genotypes {} as A, H, B{kind}", cross.codes.join(", ")));
+        }
         ("csv" | "tsv", _) => {
             let table = as_table(&value, &call.label("value"), context)?;
             if table.columns.is_empty() {
                 bail!("this table has no columns to save");
             }
-            write::replace_file(&path, |file| {
+            replace::replace_file(&path, |file| {
                 write::delimited(&table, if extension == "csv" { ',' } else { '\t' }, file, context)
             })?;
         }
@@ -142,8 +150,7 @@ fn dataset(call: &mut Call) -> Result<Value> {
     let set = datasets::ALL.iter().find(|set| set.name == name).ok_or_else(unknown)?;
     match set.content {
         datasets::Content::Cross(archive) => {
-            crate::data::cross::from_archive(archive, &Default::default(), &mut Vec::new(), &call.interp.context)
-                .map(Value::object)
+            cross::from_archive(archive, &Default::default(), &mut Vec::new(), &call.interp.context).map(Value::object)
         }
         datasets::Content::Table(text) => {
             Ok(read::parse(text, &Options::default(), &mut Vec::new(), &call.interp.context)?.into())

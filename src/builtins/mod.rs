@@ -53,7 +53,12 @@ const TOPICS: &[Topic] = &[
     },
     Topic {
         title: "Regression",
-        builtins: &[models::linear::BUILTINS, models::generalised::BUILTINS, models::selection::BUILTINS],
+        builtins: &[
+            models::linear::BUILTINS,
+            models::generalised::BUILTINS,
+            models::subsets::BUILTINS,
+            models::stepwise::BUILTINS,
+        ],
     },
     Topic { title: "Smoothing", builtins: &[models::smoothers::BUILTINS, models::additive::BUILTINS] },
     Topic {

@@ -164,7 +164,7 @@ fn association(call: &mut Call, is_correlation: bool) -> Result<Value> {
     };
     let [a, b] = [&x, &y]
         .map(|side| linalg::from_columns(side.rows, &side.columns().into_iter().map(prepared).collect::<Vec<_>>()));
-    let mut products = linalg::product_by(Operand::from(&a).t(), (&b).into(), &call.interp.context)?;
+    let mut products = linalg::try_product(Operand::from(&a).t(), (&b).into(), &call.interp.context)?;
     if is_correlation {
         products.apply(|r| *r = r.clamp(-1.0, 1.0));
     }

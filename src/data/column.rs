@@ -102,6 +102,10 @@ impl Column {
         }
     }
 
+    pub fn equals(&self, other: &Column) -> bool {
+        self.len() == other.len() && (0..self.len()).all(|row| self.key(row) == other.key(row))
+    }
+
     pub fn is_missing(&self, row: usize) -> bool {
         self.key(row) == Key::Missing
     }

@@ -9,6 +9,7 @@ mod matrix;
 mod names;
 pub mod number;
 pub mod read;
+pub mod replace;
 mod table;
 pub mod write;
 

@@ -75,3 +75,25 @@ fn special(x: f64) -> String {
 fn trim_zeros(text: &str) -> &str {
     if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }
 }
+
+pub fn p_value(p: f64) -> String {
+    if p < 1e-300 { "<1e-300".into() } else { significant(p, 2) }
+}
+
+/// `p = 0.03`, or `p < 1e-300`.
+pub fn p_is(p: f64) -> String {
+    if p < 1e-300 { "p < 1e-300".into() } else { format!("p = {}", p_value(p)) }
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{}%", significant(100.0 * share, 3))
+}
+
+/// A probability, short of claiming certainty.
+pub fn probability(p: f64) -> String {
+    match p {
+        p if p > 0.9999 => "above 0.9999".into(),
+        p if p < 0.0001 => "below 0.0001".into(),
+        p => significant(p, if p > 0.99 { 4 } else { 3 }),
+    }
+}

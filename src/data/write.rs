@@ -1,94 +1,105 @@
-//! Writes tables so that they load back unchanged, and replaces files atomically.
+//! Writes tables so that they load back with the same cells.
+//!
+//! A leading apostrophe marks text that a spreadsheet would run, or that `load` would change. Other programs see it,
+//! so it is used only where it must be.
 
-use super::read::cells::{looks_numeric, needs_protection, reads_as_value};
+use super::read::cells::{self, needs_protection, reads_as_value};
 use super::read::totals::marks_summary;
+use super::read::{self, header::could_mislead};
 use super::{Column, Table, number};
-use crate::error::{Error, Result, bail};
 use crate::stats::Context;
-use atomic_write_file::AtomicWriteFile;
 use rayon::prelude::*;
-use std::borrow::Cow;
 use std::io::{self, Write};
-use std::path::Path;
-
-/// Writes to a file with no name and then puts it in place, so a failure or a kill leaves only the old file, whole.
-pub fn replace_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let target = path.canonicalize().unwrap_or_else(|_| path.into());
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    if !folder.is_dir() {
-        bail!("cannot write {}: there is no folder {}", path.display(), folder.display(); "create the folder first");
-    }
-    let attempt = || {
-        if target.metadata().is_ok_and(|old| old.permissions().readonly() || !old.is_file()) {
-            return Err(io::Error::other("it is read-only, or not an ordinary file"));
-        }
-        let mut file = io::BufWriter::new(AtomicWriteFile::open(&target)?);
-        write(&mut file)?;
-        file.into_inner()?.commit()
-    };
-    attempt().map_err(|cause| match cause.downcast::<crate::stats::Error>() {
-        Ok(cancelled) => cancelled.into(),
-        Err(cause) => Error::new(format!("cannot write {}: {cause}", path.display())),
-    })
-}
-
-pub fn replace_with_text(path: &Path, text: &str) -> Result<()> {
-    replace_file(path, |file| file.write_all(text.as_bytes()))
-}
+use std::ops::Range;
 
 /// Text is always quoted, so that no separator is mistaken for another on the way back in.
-fn quote(text: &str, protect: bool, line: &mut String) {
+pub(super) fn write_text(text: &str, protect: bool, line: &mut String) {
     line.push('"');
     if protect || needs_protection(text) {
         line.push('\'');
     }
-    *line += &if text.contains('"') { Cow::Owned(text.replace('"', "\"\"")) } else { text.into() };
+    *line += &text.replace('"', "\"\"");
     line.push('"');
 }
 
-pub fn delimited(table: &Table, separator: char, file: &mut dyn Write, context: &Context) -> io::Result<()> {
-    let rownames = table.rownames.as_ref().map(|names| Column::texts_from(names.iter().cloned()));
-    let columns: Vec<&Column> = rownames.iter().chain(&table.columns).collect();
-    let texts = |column: &'_ Column| (0..column.len()).filter_map(|row| column.text(row).cloned()).collect::<Vec<_>>();
-    let mut disguised: Vec<bool> =
-        columns.iter().map(|c| c.is_text() && texts(c).iter().all(|t| reads_as_value(t))).collect();
-    disguised.iter_mut().take(rownames.iter().count()).for_each(|flag| *flag = false);
-
-    let mut header = if rownames.is_some() { format!("\"\"{separator}") } else { String::new() };
-    let numeric_names = table.iter().all(|(name, column)| looks_numeric(name) || column.is_text());
-    for name in table.names.iter() {
-        quote(name, numeric_names && looks_numeric(name), &mut header);
-        header.push(separator);
+pub(super) fn write_cell(column: &Column, row: usize, protect: bool, line: &mut String) {
+    match (column, column.text(row)) {
+        (Column::Numbers(values), _) => *line += &number::exact(values[row]),
+        (_, Some(text)) => write_text(text, protect, line),
+        _ => *line += column.label(row).as_deref().unwrap_or("NA"),
     }
-    header.pop();
-    writeln!(file, "{header}")?;
+}
 
-    let write_row = |row: usize, line: &mut String| {
-        for (column, &disguised) in columns.iter().zip(&disguised) {
-            match column {
-                Column::Numbers(values) => *line += &number::exact(values[row]),
-                _ => match column.label(row) {
-                    Some(text) if column.is_text() => {
-                        quote(&text, disguised || (row + 1 == table.rows && marks_summary(&text)), line)
-                    }
-                    other => *line += other.as_deref().unwrap_or("NA"),
-                },
-            }
-            line.push(separator);
+/// Whether a text column would load as values that are spelt otherwise: `1.0` as 1, say. Labels such as a chromosome's
+/// `4` come back as numbers, but the same ones.
+fn would_change(column: &Column) -> bool {
+    let mut texts = (0..column.len()).filter_map(|row| column.text(row));
+    texts.clone().all(|text| reads_as_value(text))
+        && texts.any(|text| cells::number(text).is_none_or(|x| number::exact(x) != *text))
+}
+
+struct Writer<'a> {
+    table: &'a Table,
+    separator: char,
+    /// Each column, after the row names if there are any, and whether all its text is protected.
+    columns: Vec<(Column, bool)>,
+    /// Whether to protect whatever could hide which line is the header.
+    guards_head: bool,
+}
+
+impl Writer<'_> {
+    fn header(&self) -> String {
+        let mut line = self.table.rownames.as_ref().map_or(String::new(), |_| format!("\"\"{}", self.separator));
+        for name in self.table.names.iter() {
+            write_text(name, self.guards_head && could_mislead(name), &mut line);
+            line.push(self.separator);
         }
         line.pop();
-        line.push('\n');
-    };
-    let rows: Vec<usize> = (0..table.rows).collect();
-    let piece = (20_000 / columns.len().max(1)).max(1);
-    for batch in rows.chunks(16 * piece) {
+        line + "\n"
+    }
+
+    fn lines(&self, rows: Range<usize>) -> String {
+        let mut lines = String::new();
+        for row in rows.start..rows.end.min(self.table.rows) {
+            for (column, is_protected) in &self.columns {
+                let misleads = |text: &super::Text| {
+                    (row + 1 == self.table.rows && marks_summary(text))
+                        || (row == 0 && self.guards_head && could_mislead(text))
+                };
+                write_cell(column, row, *is_protected || column.text(row).is_some_and(misleads), &mut lines);
+                lines.push(self.separator);
+            }
+            lines.pop();
+            lines.push('\n');
+        }
+        lines
+    }
+
+    /// Asks the reader, about as much of the file as it would judge by.
+    fn head_is_clear(&self) -> bool {
+        let (mut head, start) = (self.header(), self.header().len());
+        for row in 0..self.table.rows.min(200) {
+            if row < 4 || head.len() < 200_000 {
+                head += &self.lines(row..row + 1);
+            }
+        }
+        read::body_start(&head) == Some(start)
+    }
+}
+
+pub fn delimited(table: &Table, separator: char, file: &mut dyn Write, context: &Context) -> io::Result<()> {
+    let rownames = table.rownames.as_ref().map(|names| (Column::texts_from(names.iter().cloned()), false));
+    let columns = table.columns.iter().map(|column| (column.clone(), column.is_text() && would_change(column)));
+    let mut writer =
+        Writer { table, separator, columns: rownames.into_iter().chain(columns).collect(), guards_head: false };
+    writer.guards_head = !writer.head_is_clear();
+    file.write_all(writer.header().as_bytes())?;
+
+    let piece = (20_000 / writer.columns.len().max(1)).max(1);
+    for batch in (0..table.rows).step_by(16 * piece) {
         context.check().map_err(io::Error::other)?;
-        let render = |rows: &[usize]| {
-            let mut lines = String::new();
-            rows.iter().for_each(|&row| write_row(row, &mut lines));
-            lines
-        };
-        let pieces: Vec<String> = batch.par_chunks(piece).map(render).collect();
+        let starts = (0..16).into_par_iter().map(|i| batch + i * piece);
+        let pieces: Vec<String> = starts.map(|start| writer.lines(start..start + piece)).collect();
         pieces.iter().try_for_each(|lines| file.write_all(lines.as_bytes()))?;
     }
     Ok(())

@@ -1,16 +1,16 @@
 //! The command line.
 
 use super::console::{self, Console};
-use super::notebook::Notebook;
-use super::{learn, manual, repl, report};
-use crate::error::{Error, Kind, Result};
-use crate::interp::{STACK_BYTES, Sink, Value};
-use crate::source::Origin;
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint};
+use super::options::Options;
+use super::{completions, learn, manual, repl, report};
+use crate::error::{Error, Result};
+use crate::interp::STACK_BYTES;
+use crate::interp::require_script_size;
+use crate::source::{MOST_SCRIPT_BYTES, Origin};
+use clap::{CommandFactory, Parser, Subcommand, ValueHint};
 use std::io::{IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// A notebook-style REPL and small statistics language for biologists.
 ///
@@ -28,22 +28,6 @@ struct Cli {
     options: Options,
     #[command(subcommand)]
     command: Option<Command>,
-}
-
-#[derive(Args)]
-pub struct Options {
-    /// Give the script a value, which it reads with setting("NAME", default)
-    #[arg(long, global = true, value_name = "NAME=VALUE", value_parser = setting)]
-    set: Vec<(String, String)>,
-    /// The seed of the random numbers
-    #[arg(long, global = true, value_name = "N", default_value_t = 1)]
-    seed: u64,
-    /// How many threads to use [default: one for each core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-    /// Where relative paths start [default: the script's folder]
-    #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath, value_parser = folder)]
-    dir: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -68,36 +52,9 @@ enum Command {
     Jupyter(super::jupyter::Command),
     /// Print a completion script for your shell
     Completions { shell: clap_complete::Shell },
-    /// Print the reference page, running each example in the current folder
+    /// Print the reference page, by running each example
     #[command(hide = true)]
     Reference,
-}
-
-fn setting(text: &str) -> std::result::Result<(String, String), &'static str> {
-    text.split_once('=')
-        .filter(|(name, _)| !name.is_empty())
-        .map(|(name, value)| (name.into(), value.into()))
-        .ok_or("write it as NAME=VALUE")
-}
-
-fn folder(text: &str) -> std::result::Result<PathBuf, &'static str> {
-    Some(PathBuf::from(text)).filter(|path| path.is_dir()).ok_or("there is no such folder")
-}
-
-impl Options {
-    /// A notebook that Ctrl-C can interrupt. `script` decides the folder, unless `--dir` does.
-    pub fn notebook(&self, script: Option<&Path>, sink: impl FnOnce(&Path) -> Box<dyn Sink>) -> Notebook {
-        let folder = self.dir.as_deref().or(script.and_then(Path::parent)).unwrap_or(Path::new(""));
-        let mut notebook = Notebook::new(sink(folder), self.seed);
-        let value = |text: &str| crate::data::read::cells::number(text).map_or_else(|| text.into(), Value::Number);
-        notebook.interp.settings = self.set.iter().map(|(name, text)| (name.clone(), value(text))).collect();
-        notebook.interp.folder = folder.into();
-        notebook.interp.context.progress = console::progress();
-        let cancelled = notebook.interp.context.cancelled.clone();
-        // Without the handler Ctrl-C still ends the program, so a failure to set it can pass.
-        let _ = ctrlc::set_handler(move || cancelled.store(true, Relaxed));
-        notebook
-    }
 }
 
 pub fn main() -> ExitCode {
@@ -143,45 +100,20 @@ fn dispatch(Cli { script, eval, options, command }: Cli) -> Result<ExitCode> {
         Some(Command::Learn { lesson }) => learn::run(&options, lesson.as_deref()),
         #[cfg(feature = "jupyter")]
         Some(Command::Jupyter(command)) => super::jupyter::run(&options, command),
-        Some(Command::Completions { shell }) => console::write(&completions(shell)).map(|()| ExitCode::SUCCESS),
+        Some(Command::Completions { shell }) => {
+            console::write(&completions::script(&Cli::command(), shell)).map(|()| ExitCode::SUCCESS)
+        }
         Some(Command::Reference) => console::write(&manual::reference()?).map(|()| ExitCode::SUCCESS),
         None if script.is_none() && eval.is_none() && std::io::stdin().is_terminal() => repl::run(&options),
         None => run_script(&options, script.as_deref().filter(|path| *path != Path::new("-")), eval),
     }
 }
 
-/// The script's path is left to the shell's own file completion: zsh would take every command for it.
-fn completions(shell: clap_complete::Shell) -> String {
-    let (whole, mut script) = (Cli::command(), Vec::new());
-    let lessons = clap::builder::PossibleValuesParser::new(learn::names());
-    let mut offered = clap::Command::new("lodestat")
-        .version(env!("CARGO_PKG_VERSION"))
-        .disable_help_subcommand(true)
-        .args(whole.get_arguments().filter(|argument| !argument.is_positional()))
-        .subcommands(whole.get_subcommands().filter(|command| !command.is_hide_set()))
-        .mut_subcommand("learn", |command| command.mut_arg("lesson", |lesson| lesson.value_parser(lessons)));
-    clap_complete::generate(shell, &mut offered, "lodestat", &mut script);
-    let zsh_commands = "_describe -t commands 'lodestat commands' commands \"$@\"";
-    let script = String::from_utf8_lossy(&script);
-    match shell {
-        clap_complete::Shell::Fish => format!(
-            "{script}complete -c lodestat -n __fish_lodestat_needs_command -F\n\
-             complete -c lodestat -n '__fish_lodestat_using_subcommand learn' -a '{}'\n",
-            learn::names().join(" ")
-        ),
-        _ => script.replace(zsh_commands, &format!("{zsh_commands}\n    _files")),
-    }
-}
-
 fn piped_input() -> Result<String> {
     let mut bytes = Vec::new();
-    std::io::stdin()
-        .take(64 << 20)
-        .read_to_end(&mut bytes)
-        .map_err(|cause| Error::new(format!("cannot read the input: {cause}")))?;
-    if bytes.len() == 64 << 20 {
-        crate::error::bail!("the input is too large for a script: the limit is 64 MiB");
-    }
+    let mut input = std::io::stdin().take(MOST_SCRIPT_BYTES as u64 + 1);
+    input.read_to_end(&mut bytes).map_err(|cause| Error::new(format!("cannot read the input: {cause}")))?;
+    require_script_size("the input", bytes.len())?;
     Ok(crate::data::read::bytes::decode(&bytes, None)?.into())
 }
 
@@ -199,8 +131,4 @@ fn run_script(options: &Options, script: Option<&Path>, eval: Option<String>) ->
     // Freeing a large workspace only delays the exit.
     std::mem::forget(notebook);
     Ok(status)
-}
-
-pub fn exit_code(error: &Error) -> ExitCode {
-    ExitCode::from(if error.kind == Kind::Cancelled { 130 } else { 1 })
 }

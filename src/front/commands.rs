@@ -3,13 +3,15 @@
 use super::notebook::{Notebook, is_unfinished};
 use super::report;
 use crate::builtins::help;
-use crate::data::{number, write};
+use crate::data::{number, replace};
 use crate::error::{Error, Result, bail, counted};
 use crate::interp::{Scope, Value};
 use crate::output::{Block, Grid};
+use crate::source::Origin;
 use crate::source::Span;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 /// Each command's form and purpose.
@@ -43,7 +45,7 @@ fn is_command(text: &str) -> bool {
 }
 
 /// Cuts a cell into its commands and the code between them. Nothing is cut inside an open bracket.
-pub fn stretches(cell: &str) -> Vec<Range<usize>> {
+fn stretches(cell: &str) -> Vec<Range<usize>> {
     let (mut found, mut start, mut end) = (Vec::new(), 0, 0);
     for line in cell.split_inclusive('\n') {
         let pending = &cell[start..end];
@@ -60,7 +62,7 @@ pub fn stretches(cell: &str) -> Vec<Range<usize>> {
 }
 
 /// `None` if the cell is code.
-pub fn run(notebook: &mut Notebook, cell: Span) -> Option<Result<Value>> {
+fn run(notebook: &mut Notebook, cell: Span) -> Option<Result<Value>> {
     let text = notebook.interp.sources.text(cell).trim_end().to_string();
     let (word, argument) = text.trim_start().split_once(char::is_whitespace).unwrap_or((text.trim_start(), ""));
     let argument = argument.trim();
@@ -128,7 +130,10 @@ fn carry_out(notebook: &mut Notebook, word: &str, argument: &str, code: Span) ->
         }
         ":report" => {
             let path = with_extension(notebook, argument, "html")?;
-            write::replace_with_text(&path, &report::page(&notebook.transcript.borrow().entries, "lodestat notebook"))?;
+            replace::replace_with_text(
+                &path,
+                &report::page(&notebook.transcript.borrow().entries, "lodestat notebook"),
+            )?;
             said(format!("Wrote {}.", path.display()))
         }
         ":reset" => {
@@ -183,7 +188,7 @@ fn save(notebook: &mut Notebook, written: &str) -> Result<String> {
         bail!("{} already exists, and `:save` did not write it", path.display(); "choose another name, or delete that file first");
     }
     let seeding = (notebook.seed != 1).then(|| format!("seed({})", notebook.seed));
-    write::replace_with_text(
+    replace::replace_with_text(
         &path,
         &seeding.iter().chain(&notebook.replay).map(|line| format!("{line}\n")).collect::<String>(),
     )?;
@@ -193,4 +198,17 @@ fn save(notebook: &mut Notebook, written: &str) -> Result<String> {
     let report = format!("Wrote {} to {}.{advice}", counted(notebook.replay.len(), "statement"), path.display());
     notebook.saved.insert(path);
     Ok(report)
+}
+
+impl Notebook {
+    /// Runs what was typed at a prompt: code, and commands on lines of their own.
+    pub fn run_cell(&mut self, text: &str) -> Result<Value> {
+        self.interp.context.cancelled.store(false, Relaxed);
+        self.cells.push(text.into());
+        let source = self.interp.sources.add(&format!("cell {}", self.cells.len()), text, Origin::Typed);
+        stretches(text).into_iter().try_fold(Value::Nothing, |_, range| {
+            let stretch = Span::new(source.source, range);
+            run(self, stretch).unwrap_or_else(|| self.run(stretch))
+        })
+    }
 }

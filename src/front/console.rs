@@ -1,6 +1,6 @@
 //! The terminal: results to stdout; errors, notes and progress to stderr.
 
-use crate::data::write::replace_with_text;
+use crate::data::replace::replace_with_text;
 use crate::error::{Error, Kind, Result, bail};
 use crate::interp::Sink;
 use crate::output::preview;
@@ -57,7 +57,7 @@ pub fn fail(error: &Error, sources: &Sources) -> ExitCode {
         None => drawn,
     };
     let _ = io::stderr().write_all(fitted.as_bytes());
-    super::cli::exit_code(error)
+    ExitCode::from(if error.kind == Kind::Cancelled { 130 } else { 1 })
 }
 
 impl Console {

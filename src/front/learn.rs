@@ -1,9 +1,9 @@
 //! Lessons: ordinary scripts, run a step at a time, with their exercises checked.
 
-use super::cli::Options;
 use super::commands;
 use super::console::{self, Console};
 use super::notebook::{Notebook, Passage};
+use super::options::Options;
 use super::prompt::Prompt;
 use crate::builtins::exercise::Exercise;
 use crate::error::{Error, Result};

@@ -3,12 +3,14 @@
 mod cli;
 mod commands;
 mod complete;
+mod completions;
 mod console;
 #[cfg(feature = "jupyter")]
 mod jupyter;
 mod learn;
 mod manual;
 pub mod notebook;
+mod options;
 mod prompt;
 mod repl;
 mod report;

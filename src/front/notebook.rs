@@ -4,14 +4,13 @@ use crate::builtins::LIBRARY;
 use crate::error::{Error, Kind as Fault, Result};
 use crate::interp::{Interp, Sink, Value};
 use crate::output::{Block, diagnostic};
-use crate::source::{Origin, Span};
+use crate::source::Span;
 use crate::stats::Context;
 use crate::syntax::{Expr, Kind};
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// Beyond this much output from one statement, the record keeps only a note.
 const MOST_RECORDED: usize = 5000;
@@ -126,17 +125,6 @@ impl Notebook {
             return statements.iter().try_fold(Value::Nothing, |_, statement| self.interp.run(statement));
         }
         self.group(source, statements).into_iter().try_fold(Value::Nothing, |_, passage| self.run_passage(passage))
-    }
-
-    /// Runs what was typed at a prompt: code, and commands on lines of their own.
-    pub fn run_cell(&mut self, text: &str) -> Result<Value> {
-        self.interp.context.cancelled.store(false, Relaxed);
-        self.cells.push(text.into());
-        let source = self.interp.sources.add(&format!("cell {}", self.cells.len()), text, Origin::Typed);
-        super::commands::stretches(text).into_iter().try_fold(Value::Nothing, |_, range| {
-            let stretch = Span::new(source.source, range);
-            super::commands::run(self, stretch).unwrap_or_else(|| self.run(stretch))
-        })
     }
 
     pub fn run_passage(&mut self, passage: Passage) -> Result<Value> {

@@ -1,8 +1,8 @@
 //! The REPL.
 
-use super::cli::Options;
 use super::commands;
 use super::console::{self, Console};
+use super::options::Options;
 use super::prompt::Prompt;
 use crate::error::Result;
 use std::cell::RefCell;

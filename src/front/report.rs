@@ -1,9 +1,9 @@
 //! Reports: a script or a REPL's work as one HTML page.
 
-use super::cli::Options;
 use super::notebook::{Entry, Silence};
+use super::options::Options;
 use super::{console, learn};
-use crate::data::write::replace_with_text;
+use crate::data::replace::replace_with_text;
 use crate::error::{Kind, Result, bail};
 use crate::output::{Block, html};
 use std::path::{Path, PathBuf};

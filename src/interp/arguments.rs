@@ -33,7 +33,13 @@ pub(super) fn place_arguments(
             None if takes_named => {}
             None => {
                 let error = Error::new(format!("`{function}` has no option `{name}`"));
-                return Err(at(error.suggest(name, "options", parameters), argument));
+                let is_table = name == "data" && parameters.contains(&"d");
+                let error = if is_table {
+                    error.hint("give the table second, with no name")
+                } else {
+                    error.suggest(name, "options", parameters)
+                };
+                return Err(at(error, argument));
             }
         }
     }

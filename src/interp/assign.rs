@@ -8,6 +8,7 @@ use super::{Interp, Value, Vector};
 use crate::data::{Column, Matrix, Table};
 use crate::error::{Error, Result, bail, counted};
 use crate::source::Span;
+use crate::stats::Context;
 use crate::syntax::Name;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -114,6 +115,14 @@ fn store(target: &mut Value, keys: &[Key], value: Value) -> Result<()> {
                 &[&[Key::Path(&[Name { text: (**name).clone(), span: Span::default() }])], deeper].concat(),
                 value,
             )
+        }
+        (Value::Object(object), Key::Path([name, inner @ ..])) => {
+            let mut field = object.field(&name.text, &Context::default())?;
+            let keys: Vec<Key> =
+                (!inner.is_empty()).then_some(Key::Path(inner)).into_iter().chain(deeper.iter().cloned()).collect();
+            store(&mut field, &keys, value)?;
+            *object = Rc::new(object.with_field(&name.text, &field)?);
+            Ok(())
         }
         (Value::List(list), Key::Index(indexes)) if matches!(indexes[..], [Value::Number(_)]) => {
             let position = select(&indexes[0], list.len(), None, "item")?.positions[0];

@@ -20,6 +20,10 @@ fn habit(name: &str) -> Option<&'static str> {
         "seq" | "range" | "arange" => "write `1:n`, or `linspace(from, to, n)`",
         "list" | "dict" => "a list is `[a, b]`, and a record is `{name: value}`",
         "q" | "quit" | "exit" => "in the REPL, write `:quit` or press Ctrl-D",
+        "coef" | "residuals" | "resid" | "vcov" | "AIC" | "BIC" | "logLik" | "deviance" => {
+            "it is a field of the model, as in `m.coef` or `m.aic`; `names(m)` lists them"
+        }
+        "t.test" | "ttest_ind" => "`lm(y ~ group, d)` is the t-test with equal variances; Welch's is not built in",
         "ls" => "in the REPL, `:vars` lists the variables",
         "_" => "`_` is the last value shown, and none has been yet",
         _ => return None,

@@ -27,7 +27,7 @@ pub use value::{Formula, List, Record, Value, Vector};
 use crate::data::Text;
 use crate::error::{Error, Result, bail};
 use crate::output::Block;
-use crate::source::{Origin, Sources, Span};
+use crate::source::{MOST_SCRIPT_BYTES, Origin, Sources, Span};
 use crate::stats::{Context, Random};
 use crate::syntax::{self, Expr, Kind};
 use std::collections::{HashMap, HashSet};
@@ -164,9 +164,7 @@ impl Interp {
     /// Reads a script into the sources.
     pub fn open(&mut self, path: &Path) -> Result<Span> {
         let text = crate::data::read::bytes::read_text(path)?;
-        if text.len() > 64 << 20 {
-            bail!("{} is too large for a script: the limit is 64 MiB", path.display(); "read data with `load`");
-        }
+        require_script_size(path.display(), text.len())?;
         Ok(self.sources.add(&path.to_string_lossy(), &text, Origin::File(path.into())))
     }
 
@@ -215,4 +213,11 @@ fn bug(panic: &(dyn std::any::Any + Send)) -> Error {
     let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
     Error::new(format!("internal error: {}", cause.unwrap_or("unknown cause")))
         .hint("this is a bug in lodestat, not in your code; your variables are unchanged")
+}
+
+pub fn require_script_size(name: impl std::fmt::Display, bytes: usize) -> Result<()> {
+    if bytes > MOST_SCRIPT_BYTES {
+        bail!("{name} is too large for a script: the limit is {} MiB", MOST_SCRIPT_BYTES >> 20; "read data with `load`");
+    }
+    Ok(())
 }

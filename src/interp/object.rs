@@ -26,6 +26,11 @@ pub trait Object: Any {
         bail!("there is no derivation for this {}", self.type_name())
     }
 
+    /// A copy with one field replaced.
+    fn with_field(&self, name: &str, _value: &Value) -> Result<Box<dyn Object>> {
+        bail!("the `{name}` of this {} is a result, and cannot be changed", self.type_name(); "copy it to a variable, and change that")
+    }
+
     /// What `table(x)` and `save` make of it.
     fn table(&self, _context: &Context) -> Result<Table> {
         bail!("this {} has no form as a table", self.type_name(); "put its fields in one with `table(name = ...)`")

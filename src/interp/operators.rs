@@ -220,7 +220,7 @@ fn matrix_product(interp: &Interp, a: &Value, b: &Value) -> Result<Value> {
     if left.cols != right.rows {
         bail!("{} cannot be multiplied by {}", a.describe(), b.describe(); "the left side needs as many columns as the right has rows");
     }
-    let product = Matrix::from(linalg::product_by(Operand::from(left.view()), right.view().into(), &interp.context)?);
+    let product = Matrix::from(linalg::try_product(Operand::from(left.view()), right.view().into(), &interp.context)?);
     Ok(match (left_is_matrix, right_is_matrix) {
         (true, true) => product.named(left.rownames, right.colnames).into(),
         (true, false) => Value::named(product.cells(), left.rownames),

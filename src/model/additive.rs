@@ -1,8 +1,8 @@
 //! The additive model: linear terms and factors, beside smooth terms.
 
 use super::frame::Transform;
-use super::generalised::Link;
 use super::inference::Test;
+use super::link::Link;
 use super::{Adjustable, Encoding, Fit, Fitted, Frame, Quality, Recipe, Term, Terms, one_column};
 use crate::data::Names;
 use crate::error::{Error, Result, bail};
@@ -110,7 +110,7 @@ impl Fit for GamFit {
     }
 
     fn predict(&self, frame: &Frame, context: &Context) -> Result<Matrix> {
-        Ok(self.link.predict(one_column(self.with_rows(frame, |rows| self.model.predict(rows, false, context))?.0)))
+        Ok(self.link.predict(one_column(self.with_rows(frame, |rows| self.model.predict(rows, context))?)))
     }
 
     fn fitted(&self) -> Option<&[f64]> {
@@ -118,13 +118,12 @@ impl Fit for GamFit {
     }
 
     fn prediction_errors(&self, frame: &Frame, context: &Context) -> Result<Vec<f64>> {
-        let ((eta, variances), family) =
-            (self.with_rows(frame, |rows| self.model.predict(rows, true, context))?, self.family());
-        Ok(eta
-            .iter()
-            .zip(variances)
-            .map(|(&eta, variance)| family.variance(family.mean(eta)) * (variance * self.quality.dispersion()).sqrt())
-            .collect())
+        if self.model.separated {
+            bail!("standard errors of predictions need a fit without separation");
+        }
+        let (eta, variances) = self
+            .with_rows(frame, |rows| Ok((self.model.predict(rows, context)?, self.model.variances(rows, context)?)))?;
+        Ok(self.link.errors(&eta, &variances, self.quality.dispersion()))
     }
 
     fn quality(&self) -> Option<Quality> {
@@ -132,7 +131,7 @@ impl Fit for GamFit {
     }
 
     fn coefficients(&self) -> Option<(&Names, Matrix)> {
-        Some((&self.encoding.names, one_column(self.model.linear_coefficients().0)))
+        Some((&self.encoding.names, one_column(self.model.linear_coefficients())))
     }
 
     fn has_covariance(&self) -> bool {
@@ -140,7 +139,21 @@ impl Fit for GamFit {
     }
 
     fn covariance(&self) -> Option<Matrix> {
-        Some(self.model.linear_coefficients().1 * self.quality.dispersion())
+        Some(self.model.linear_covariance() * if self.model.separated { f64::NAN } else { self.quality.dispersion() })
+    }
+
+    fn linear_part(&self) -> Option<&Encoding> {
+        Some(&self.encoding)
+    }
+
+    fn with_choices_held(&self, frame: &Frame) -> Frame {
+        let mut frame = frame.clone();
+        for (index, term) in self.smooth.iter().enumerate() {
+            if let Some(held) = self.model.held(index) {
+                frame.variables[term.parts[0].variable].transform = Transform::Smooth(held);
+            }
+        }
+        frame
     }
 
     fn nonlinearity(&self, frame: &Frame, context: &Context) -> Result<Option<Vec<Option<Test>>>> {

@@ -3,18 +3,18 @@
 //! An encoding is learned from the fitted rows (levels, scales, knots) and then applies to any rows.
 
 use super::frame::{Data, Frame, Transform, Variable};
-use super::terms::{Part, Terms};
+use super::terms::{Part, Term, Terms};
 use crate::data::{Column, Factor, Matrix, Names, Text};
 use crate::error::{Result, bail};
 use crate::stats::smooth::bspline::Basis;
-use crate::stats::{describe, memory};
+use crate::stats::{describe, linalg, memory};
 use rayon::prelude::*;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 /// A column that shares its numbers with the table or matrix that it came from.
 #[derive(Clone)]
-pub struct Series(Arc<Vec<f64>>, Range<usize>);
+struct Series(Arc<Vec<f64>>, Range<usize>);
 
 pub struct Design {
     pub rows: usize,
@@ -193,6 +193,36 @@ impl Encoding {
             series.extend(own);
         }
         Ok(Design { rows: frame.rows, series })
+    }
+
+    /// For the training rows of a fold: scales and knots are learned again, and the levels stay.
+    pub fn relearned(&self, training: &Frame) -> Result<Encoding> {
+        let parts = self.terms.list.iter().flat_map(|term| &term.parts);
+        let again = |(part, known): (&Part, &Learned)| match known {
+            Learned::Levels(_) => Ok(known.clone()),
+            _ => Learned::from(&training.variables[part.variable], part),
+        };
+        Ok(Encoding { learned: parts.zip(&self.learned).map(again).collect::<Result<_>>()?, ..self.clone() })
+    }
+
+    /// One linear predictor for each column of `coef`.
+    pub fn linear_predictors(&self, frame: &Frame, coef: &linalg::Matrix) -> Result<linalg::Matrix> {
+        let design = self.design(frame)?;
+        let (columns, each) = (design.columns(), linalg::columns(coef));
+        Ok(linalg::from_columns(
+            frame.rows,
+            &each.iter().map(|coef| linalg::combine(frame.rows, &columns, coef)).collect::<Vec<_>>(),
+        ))
+    }
+
+    /// The names of the columns after the intercept.
+    pub fn predictor_names(&self) -> Names {
+        self.names[1..].iter().cloned().collect()
+    }
+
+    /// The term's columns, if it is one of these.
+    pub fn span_of(&self, term: &Term) -> Option<Range<usize>> {
+        self.terms.list.iter().position(|own| own == term).map(|index| self.spans[index].clone())
     }
 
     /// The B-spline basis of the first term, if it is one.

@@ -3,9 +3,9 @@
 use super::{Data, Fitted, Frame, Recipe};
 use crate::data::{Column, Factor};
 use crate::error::{Result, bail};
-use crate::stats::Context;
 use crate::stats::linalg::Matrix;
 use crate::stats::regression::family::Family;
+use crate::stats::{Context, describe};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
@@ -32,8 +32,7 @@ impl Plan {
         let mut held_out = match self {
             Plan::LeaveOneOut => (0..frame.rows).map(|row| vec![row]).collect(),
             Plan::Labels(labels) => {
-                let own = Column::Factor(labels.clone())
-                    .take(&(0..frame.rows).map(|row| frame.origin(row)).collect::<Vec<_>>());
+                let own = Column::Factor(labels.clone()).take(&frame.origins());
                 if own.present_rows().len() < frame.rows {
                     bail!("`folds` has a missing label");
                 }
@@ -76,7 +75,7 @@ impl Plan {
 
 impl Folds {
     pub fn training(&self, fold: usize) -> Vec<usize> {
-        (0..self.rows).filter(|row| self.held_out[fold].binary_search(row).is_err()).collect()
+        describe::complement(self.rows, &self.held_out[fold])
     }
 
     /// Runs `work` on each fold's training and held-out rows, in parallel. Results and notes come in fold order.
@@ -86,17 +85,29 @@ impl Folds {
         context: &Context,
         work: impl Fn(&Frame, &Frame, &Context) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
+        let is_large = frame.rows * frame.variables.len() > 1_000_000;
+        self.map_rows(is_large, context, |training, held_out, own| {
+            work(&frame.take(training), &frame.take(held_out), own)
+        })
+    }
+
+    /// As `map`, with the rows' numbers. Where each fold `takes_much` memory, only a few run at once.
+    pub fn map_rows<T: Send>(
+        &self,
+        takes_much: bool,
+        context: &Context,
+        work: impl Fn(&[usize], &[usize], &Context) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         let progress = context.task("cross-validating", self.held_out.len());
         let run = |fold: usize| {
             progress.tick()?;
             let own = context.part();
-            let result = work(&frame.take(&self.training(fold)), &frame.take(&self.held_out[fold]), &own);
+            let result = work(&self.training(fold), &self.held_out[fold], &own);
             Ok((result.map_err(|error| error.within(format!("in fold {}", fold + 1)))?, own.take_notes()))
         };
-        // In batches, so that only a few copies of the rows are alive at once, and a failure stops the rest.
+        // In batches, so that a failure stops the rest.
         let (folds, mut results): (Vec<usize>, _) = ((0..self.held_out.len()).collect(), Vec::new());
-        let is_large = frame.rows * frame.variables.len() > 1_000_000;
-        for batch in folds.chunks(rayon::current_num_threads() * if is_large { 1 } else { 16 }) {
+        for batch in folds.chunks(rayon::current_num_threads() * if takes_much { 1 } else { 16 }) {
             for outcome in batch.par_iter().with_max_len(1).map(|&fold| run(fold)).collect::<Vec<Result<_>>>() {
                 let (result, notes) = outcome?;
                 notes.into_iter().for_each(|note| context.note(note));
@@ -118,7 +129,7 @@ impl Folds {
     /// Each row's prediction from a repeat of the whole recipe without its fold.
     pub fn predictions(&self, recipe: &dyn Recipe, whole: &Fitted, frame: &Frame, context: &Context) -> Result<Matrix> {
         if self.held_out.len() == self.rows
-            && let Some(predictions) = recipe.leave_one_out(&*whole.fit, frame)
+            && let Some(predictions) = recipe.leave_one_out(&*whole.fit, frame, context)?
         {
             return Ok(predictions);
         }
@@ -126,6 +137,19 @@ impl Folds {
             recipe.fit(training, context)?.fit.predict(held_out, context)
         })?))
     }
+}
+
+/// For a linear smoother, leaving a row out stretches its residual by 1/(1 − Sᵢᵢ). `None` if the row is fitted by itself.
+pub fn held_out_residual(residual: f64, leverage: f64) -> Option<f64> {
+    (leverage < 1.0 - 1e-9).then(|| residual / (1.0 - leverage))
+}
+
+/// Each row's squared held-out residual, which PRESS adds up.
+pub fn press_terms(y: &[f64], fitted: &[f64], leverages: &[f64]) -> Vec<f64> {
+    let term = |((y, fitted), &leverage): ((&f64, &f64), &f64)| {
+        held_out_residual(y - fitted, leverage).map_or(f64::INFINITY, |residual| residual * residual)
+    };
+    y.iter().zip(fitted).zip(leverages).map(term).collect()
 }
 
 /// The total squared error or deviance of predictions for the frame's rows.

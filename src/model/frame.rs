@@ -214,6 +214,10 @@ impl Frame {
         self.origin.as_ref().map_or(row, |origin| origin[row])
     }
 
+    pub fn origins(&self) -> Vec<usize> {
+        (0..self.rows).map(|row| self.origin(row)).collect()
+    }
+
     /// Puts a value for each of these rows back in the table's rows, with `NA` in the others.
     pub fn spread(&self, column: Column) -> Column {
         let Some(origin) = &self.origin else { return column };
@@ -233,6 +237,12 @@ impl Frame {
     pub fn row_scales(&self) -> Option<Vec<f64>> {
         let by_weight = self.weights.as_ref().map(|weights| weights.iter().map(|weight| weight.sqrt()).collect());
         by_weight.or_else(|| self.sigma.as_ref().map(|sigma| sigma.iter().map(|sigma| 1.0 / sigma).collect()))
+    }
+
+    /// A value for each row, times that row's scale.
+    pub fn scaled(&self, mut values: Vec<f64>) -> Vec<f64> {
+        values.iter_mut().zip(self.row_scales().unwrap_or_default()).for_each(|(value, scale)| *value *= scale);
+        values
     }
 
     /// The response, where it must be one column of numbers.
@@ -259,6 +269,8 @@ impl Frame {
         if let Some(level) = factor.counts().iter().position(|&count| count == 0) {
             bail!("class `{}` is too small: none of its rows is left to fit", factor.levels[level]; "leave that class out, or merge it with another");
         }
+        // Every method for classes holds a probability of each in each row.
+        crate::stats::memory::check(self.rows, factor.levels.len())?;
         Ok((factor.codes.iter().map(|code| code.unwrap_or(0) as usize).collect(), &factor.levels))
     }
 

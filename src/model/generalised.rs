@@ -1,6 +1,7 @@
 //! Generalised linear models: binomial, Poisson and multinomial.
 
 use super::linear::require_enough_rows;
+use super::link::Link;
 use super::{Adjustable, Encoding, Fit, Fitted, Frame, Quality, Recipe, Terms, one_column};
 use crate::data::Names;
 use crate::error::Result;
@@ -27,40 +28,6 @@ pub struct GeneralisedFit {
     pub separated: bool,
     link: Link,
     quality: Quality,
-}
-
-/// How linear predictors become predictions.
-#[derive(Clone, Copy)]
-pub struct Link {
-    pub family: Family,
-    /// The response is a class, so a binomial fit predicts both classes' probabilities.
-    is_class: bool,
-}
-
-impl Link {
-    pub fn new(family: Family, frame: &Frame) -> Link {
-        Link { family, is_class: frame.class_factor().is_some() }
-    }
-
-    /// `eta` has one column, or for the multinomial, one for each class.
-    pub fn predict(self, eta: Matrix) -> Matrix {
-        if !self.is_class {
-            return eta.map(|eta| self.family.mean(eta));
-        }
-        let mut by_class = if self.family == Family::Binomial { eta.insert_column(0, 0.0) } else { eta };
-        multinomial::to_probabilities(&mut by_class, None);
-        by_class
-    }
-}
-
-/// One linear predictor for each column of `coef`.
-pub fn linear_predictors(encoding: &Encoding, frame: &Frame, coef: &Matrix) -> Result<Matrix> {
-    let design = encoding.design(frame)?;
-    let (columns, each) = (design.columns(), linalg::columns(coef));
-    Ok(linalg::from_columns(
-        frame.rows,
-        &each.iter().map(|coef| linalg::combine(frame.rows, &columns, coef)).collect::<Vec<_>>(),
-    ))
 }
 
 impl Recipe for Generalised {
@@ -116,24 +83,17 @@ impl Fit for GeneralisedFit {
     }
 
     fn predict(&self, frame: &Frame, _: &Context) -> Result<Matrix> {
-        let eta = linear_predictors(&self.encoding, frame, &self.coef())?;
+        let eta = self.encoding.linear_predictors(frame, &self.coef())?;
         Ok(self.link.predict(if self.link.family == Family::Multinomial { eta.insert_column(0, 0.0) } else { eta }))
     }
 
-    fn prediction_errors(&self, frame: &Frame, _: &Context) -> Result<Vec<f64>> {
+    fn prediction_errors(&self, frame: &Frame, context: &Context) -> Result<Vec<f64>> {
         let (Solution::Single(fit), false) = (&self.solution, self.separated) else {
             crate::error::bail!("standard errors of predictions need a binomial or Poisson fit without separation");
         };
-        let (design, family) = (self.encoding.design(frame)?, self.link.family);
-        let (eta, variances) = (
-            linalg::combine(frame.rows, &design.columns(), &fit.coef),
-            fit.weighted.leverages(&design.columns(), frame.rows),
-        );
-        Ok(eta
-            .iter()
-            .zip(variances)
-            .map(|(&eta, variance)| family.variance(family.mean(eta)) * variance.sqrt())
-            .collect())
+        let design = self.encoding.design(frame)?;
+        let variances = fit.weighted.leverages(&design.columns(), frame.rows, context)?;
+        Ok(self.link.errors(&linalg::combine(frame.rows, &design.columns(), &fit.coef), &variances, 1.0))
     }
 
     fn quality(&self) -> Option<Quality> {

@@ -5,6 +5,7 @@ use crate::data::Text;
 use crate::error::{Error, Result, bail};
 use crate::stats::Context;
 use crate::stats::distribution::Distribution;
+use crate::stats::linalg::Columns;
 use crate::stats::regression::least_squares;
 use rayon::prelude::*;
 use std::f64::consts::TAU;
@@ -45,7 +46,7 @@ impl Quality {
     }
 
     /// The degrees of freedom of the test against a smaller model. A term that the data smoothed counts for at least one.
-    pub fn df_over(&self, small: &Quality) -> f64 {
+    fn df_over(&self, small: &Quality) -> f64 {
         let for_tests = |quality: &Quality| quality.df + quality.allowance.unwrap_or(0.0);
         let difference = for_tests(self) - for_tests(small);
         if self.allowance.is_some() { difference.max(1.0) } else { difference }
@@ -122,7 +123,7 @@ impl Test {
     }
 }
 
-fn not_nested() -> Error {
+pub fn not_nested() -> Error {
     Error::new("the models are not nested: neither is a special case of the other")
         .hint("compare such models by `evidence(a, b)`, their `aic`, or `cv`")
 }
@@ -151,22 +152,13 @@ pub fn require_same_data(a: &Frame, b: &Frame) -> Result<()> {
     Ok(())
 }
 
-/// Whether the first `inner.2` columns of one linear model lie in the span of the first `outer.2` of another.
-pub fn lies_within(
-    inner: (&dyn Fit, &Frame, usize),
-    outer: (&dyn Fit, &Frame, usize),
-    context: &Context,
-) -> Result<bool> {
-    let (Some(small), Some(large)) = (inner.0.encoding(), outer.0.encoding()) else { return Ok(true) };
-    let (small, large) = (small.design(inner.1)?, large.design(outer.1)?);
-    let (mut small, mut large) = (small.columns(), large.columns());
-    small.truncate(inner.2);
-    large.truncate(outer.2);
-    small.retain(|column| !large.contains(column));
+/// Whether the `small` columns lie in the span of the `large` ones.
+pub fn lies_within(small: &Columns, large: &Columns, context: &Context) -> Result<bool> {
+    let small: Vec<&[f64]> = small.iter().copied().filter(|column| !large.contains(column)).collect();
     if small.is_empty() {
         return Ok(true);
     }
-    let together = least_squares::fit(&[&large[..], &small].concat(), small[0], None, context)?;
+    let together = least_squares::fit(&[large, &small].concat(), small[0], None, context)?;
     let rank = together.rank_of_first(large.len());
     Ok((rank..together.rank()).all(|i| together.r[(i, i)].abs() < 1e-7 * together.r.column(i).norm()))
 }
@@ -179,7 +171,9 @@ pub fn compare(a: (&dyn Fit, &Frame), b: (&dyn Fit, &Frame), context: &Context) 
     }
     let swapped = a.0.require_quality()?.df > b.0.require_quality()?.df;
     let (small, large) = if swapped { (b, a) } else { (a, b) };
-    if !lies_within((small.0, small.1, usize::MAX), (large.0, large.1, usize::MAX), context)? {
+    if let (Some(inner), Some(outer)) = (small.0.encoding(), large.0.encoding())
+        && !lies_within(&inner.design(small.1)?.columns(), &outer.design(large.1)?.columns(), context)?
+    {
         return Err(not_nested());
     }
     Ok((Test::nested(small.0.require_quality()?, large.0.require_quality()?)?, swapped))
@@ -197,10 +191,13 @@ pub fn test_terms(
     let test = |term: &Term| {
         progress.tick()?;
         let mut list: Vec<Term> = terms.list.iter().filter(|other| !other.contains(term)).cloned().collect();
-        let large =
-            if list.len() == terms.list.len() { full } else { score(&terms.with_list(list.clone()), &context.part())? };
+        let large = if list.len() == terms.list.len() {
+            full
+        } else {
+            score(&terms.recoded(list.clone(), frame), &context.part())?
+        };
         list.retain(|other| other != term);
-        let small = score(&terms.with_list(list), &context.part())?;
+        let small = score(&terms.recoded(list, frame), &context.part())?;
         Ok((term.label(frame), Test::new(small, large, full, large.df_over(&small))))
     };
     terms.list.par_iter().map(test).collect::<Vec<_>>().into_iter().collect()

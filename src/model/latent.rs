@@ -1,14 +1,14 @@
 //! Regression and classification on a few components: PLS, PLS-DA and principal components.
 
 use super::folds::{Plan, loss};
-use super::generalised::linear_predictors;
+use super::projection::{Projection, response_columns};
 use super::tuning::{Score, Tunable};
-use super::{Data, Encoding, Fit, Frame, Terms};
+use super::{Encoding, Fit, Frame, Terms};
 use crate::data::Names;
 use crate::error::{Result, bail};
+use crate::stats::learn::Scaling;
 use crate::stats::learn::lda::{self, Lda};
 use crate::stats::learn::pls::{Pls, Predictors};
-use crate::stats::learn::{Scaling, Standardised, pca};
 use crate::stats::linalg::{self, Matrix, kernels};
 use crate::stats::regression::family::Family;
 use crate::stats::{self, Context, describe};
@@ -24,101 +24,11 @@ pub struct Latent {
     pub is_supervised: bool,
 }
 
-/// Components of the predictors.
-pub struct Projection {
-    pub encoding: Encoding,
-    pub scaling: Scaling,
-    /// From the design, intercept first, to the scores.
-    pub rotation: Matrix,
-    /// On the standardised scale, as NIPALS gives them.
-    pub weights: Matrix,
-    pub loadings: Matrix,
-    /// The length of each column of scores, and each component's share of the predictors' variance.
-    pub sizes: Vec<f64>,
-    pub explained: Vec<f64>,
-}
-
 pub struct LatentFit {
     pub projection: Projection,
     /// Each response's mean, then its coefficient on each component.
     pub on_scores: Matrix,
     pub classifier: Option<Lda>,
-}
-
-/// The responses; for classes, an indicator of each.
-pub fn response_columns(frame: &Frame) -> Result<Vec<Vec<f64>>> {
-    match &frame.response.data {
-        Data::Numbers(y) => Ok(y.columns().into_iter().map(<[f64]>::to_vec).collect()),
-        Data::Categories(classes) => {
-            frame.classes().map(|_| (0..classes.levels.len()).map(|level| classes.indicator(level)).collect())
-        }
-        Data::Absent => Ok(Vec::new()),
-    }
-}
-
-impl Projection {
-    /// At most `count` principal components.
-    pub fn principal(
-        terms: &Terms,
-        frame: &Frame,
-        scaling: Scaling,
-        count: usize,
-        context: &Context,
-    ) -> Result<Projection> {
-        let encoding = Encoding::learn_centred(frame, terms)?;
-        let design = encoding.design(frame)?;
-        let columns = design.predictors();
-        let x = Standardised::new(&columns, None, scaling);
-        let pca::Components { mut sizes, loadings } = pca::components(&x, context)?;
-        let total = kernels::dot(&sizes, &sizes);
-        sizes.truncate(count);
-        let loadings = loadings.resize_horizontally(sizes.len(), 0.0);
-        let (rotation, explained) = (
-            x.in_own_units(&loadings, &vec![0.0; sizes.len()]),
-            sizes.iter().map(|size| size * size / total).collect(),
-        );
-        Ok(Projection { encoding, scaling, rotation, weights: loadings.clone(), loadings, sizes, explained })
-    }
-
-    fn partial(terms: &Terms, frame: &Frame, scaling: Scaling, count: usize, context: &Context) -> Result<Projection> {
-        let (encoding, y, whole) = (Encoding::learn_centred(frame, terms)?, response_columns(frame)?, [Vec::new()]);
-        let design = encoding.design(frame)?;
-        let (columns, predictors) = (design.predictors(), Predictors::new(&design.predictors(), scaling)?);
-        let fit = predictors.fit(&y.iter().map(Vec::as_slice).collect::<Vec<_>>(), &whole, count, context)?.remove(0);
-        if fit.scores.is_empty() {
-            bail!("no predictor varies with `{}` at all, so there is no component", frame.response.name; "is the response, or every predictor, constant?");
-        }
-        let sizes: Vec<f64> =
-            fit.loadings.iter().zip(&fit.weights).map(|(loadings, weights)| kernels::dot(loadings, weights)).collect();
-        let total = predictors.total_squares(&fit.factors);
-        let x = Standardised {
-            columns: &columns,
-            rows: None,
-            means: predictors.means().to_vec(),
-            factors: fit.factors.clone(),
-        };
-        Ok(Projection {
-            rotation: x.in_own_units(
-                &fit.rotation().map_with_location(|_, a, value| value * sizes[a]),
-                &vec![0.0; sizes.len()],
-            ),
-            weights: linalg::from_columns(columns.len(), &fit.weights),
-            loadings: linalg::from_columns(columns.len(), &fit.loadings)
-                .map_with_location(|_, a, value| value / sizes[a]),
-            explained: fit.loadings.iter().map(|loadings| kernels::dot(loadings, loadings) / total).collect(),
-            encoding,
-            scaling,
-            sizes,
-        })
-    }
-
-    pub fn component_names(&self) -> Names {
-        Names::numbered("comp", self.sizes.len())
-    }
-
-    pub fn scores(&self, frame: &Frame) -> Result<Matrix> {
-        linear_predictors(&self.encoding, frame, &self.rotation)
-    }
 }
 
 /// Scores at the rows that were fitted, and at those held out.
@@ -138,21 +48,18 @@ impl Split<'_> {
             let (classes, levels) = training.classes()?;
             let with = |&count: &f64| {
                 let (own, new) = (first(scores, count as usize), first(new, count as usize));
-                match (!own.is_empty()).then(|| {
-                    lda::fit(&own.iter().map(Vec::as_slice).collect::<Vec<_>>(), &classes, levels.len(), None, context)
-                }) {
-                    Some(Ok(fit)) => Ok(loss(
-                        Family::Multinomial,
-                        held_out,
-                        &fit.probabilities(&new.iter().map(Vec::as_slice).collect::<Vec<_>>(), usize::MAX),
-                    )),
+                match (!own.is_empty()).then(|| lda::fit(&linalg::slices(&own), &classes, levels.len(), None, context))
+                {
+                    Some(Ok(fit)) => {
+                        Ok(loss(Family::Multinomial, held_out, &fit.probabilities(&linalg::slices(&new), usize::MAX)))
+                    }
                     None | Some(Err(stats::Error::Singular)) => Ok(f64::INFINITY),
                     Some(Err(other)) => Err(other.into()),
                 }
             };
             return counts.iter().map(with).collect();
         }
-        let on_scores = regress(&response_columns(training)?, &scores.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let on_scores = regress(&response_columns(training)?, &linalg::slices(&scores));
         let with = |&count: &f64| {
             let predict = |i: usize, response: usize| {
                 on_scores[(0, response)]
@@ -182,9 +89,9 @@ fn regress(responses: &[Vec<f64>], scores: &[&[f64]]) -> Matrix {
 }
 
 impl Latent {
-    fn project(&self, frame: &Frame, count: usize, context: &Context) -> Result<Projection> {
+    fn project(&self, encoding: Encoding, frame: &Frame, count: usize, context: &Context) -> Result<Projection> {
         (if self.is_supervised { Projection::partial } else { Projection::principal })(
-            &self.terms,
+            encoding,
             frame,
             self.scaling,
             count,
@@ -192,8 +99,17 @@ impl Latent {
         )
     }
 
+    fn encoding_for(&self, components: f64, frame: &Frame) -> Result<Encoding> {
+        match self.max_rank(frame)? {
+            rank if components > rank as f64 => {
+                bail!("components = {components} is more than the predictors' rank, which is at most {rank}")
+            }
+            _ => Encoding::learn_centred(frame, &self.terms),
+        }
+    }
+
     /// The rank that the centred predictors can have at most.
-    fn room(&self, frame: &Frame) -> Result<usize> {
+    fn max_rank(&self, frame: &Frame) -> Result<usize> {
         Ok((Encoding::learn_centred(frame, &self.terms)?.names.len() - 1).min(frame.rows - 1))
     }
 }
@@ -208,23 +124,20 @@ impl Tunable for Latent {
     }
 
     fn candidates(&self, frame: &Frame, _: &Context) -> Result<Vec<f64>> {
-        Ok((1..=self.room(frame)?.min(USUAL_COMPONENTS).min((frame.rows / 2).max(1)))
+        Ok((1..=self.max_rank(frame)?.min(USUAL_COMPONENTS).min((frame.rows / 2).max(1)))
             .map(|count| count as f64)
             .collect())
     }
 
     fn widened(&self, frame: &Frame, tried: &[f64]) -> Vec<f64> {
-        (tried.len() + 1..=self.room(frame).unwrap_or(0).min(2 * tried.len()).min(MOST_COMPONENTS).min(frame.rows / 2))
+        (tried.len() + 1
+            ..=self.max_rank(frame).unwrap_or(0).min(2 * tried.len()).min(MOST_COMPONENTS).min(frame.rows / 2))
             .map(|count| count as f64)
             .collect()
     }
 
     fn fit_at(&self, frame: &Frame, count: f64, _: &[f64], context: &Context) -> Result<Arc<dyn Fit>> {
-        let room = self.room(frame)?;
-        if count > room as f64 {
-            bail!("components = {count} is more than the predictors' rank, which is at most {room}");
-        }
-        let projection = self.project(frame, count as usize, context)?;
+        let projection = self.project(self.encoding_for(count, frame)?, frame, count as usize, context)?;
         if projection.sizes.len() < count as usize {
             context.note(format!(
                 "the data hold only {} of the {count} components: more would add nothing",
@@ -250,14 +163,12 @@ impl Tunable for Latent {
 
     /// Each fold finds its components once. PLS's folds advance together, unless a term learns from the rows.
     fn assess(&self, frame: &Frame, counts: &[f64], plan: &Plan, context: &Context) -> Result<Vec<Score>> {
-        let (folds, most, room) = (plan.split(frame, context)?, counts[counts.len() - 1] as usize, self.room(frame)?);
-        if most > room {
-            bail!("components = {most} is more than the predictors' rank, which is at most {room}");
-        }
+        let (folds, most) = (plan.split(frame, context)?, counts[counts.len() - 1] as usize);
+        let encoding = self.encoding_for(most as f64, frame)?;
         let owned = |matrix: Matrix| linalg::columns(&matrix).into_iter().map(<[f64]>::to_vec).collect();
         if !self.is_supervised || frame.learns_from_rows() {
             let losses = folds.map(frame, context, |training, held_out, context| {
-                let projection = self.project(training, most, context)?;
+                let projection = self.project(encoding.relearned(training)?, training, most, context)?;
                 Split {
                     fitted: (training, owned(projection.scores(training)?)),
                     held_out: (held_out, owned(projection.scores(held_out)?)),
@@ -266,10 +177,9 @@ impl Tunable for Latent {
             })?;
             return Ok(Score::from_folds(&losses, &folds));
         }
-        let (design, y) = (Encoding::learn_centred(frame, &self.terms)?.design(frame)?, response_columns(frame)?);
+        let (design, y) = (encoding.design(frame)?, response_columns(frame)?);
         let judge = |fit: &Pls| {
-            let training: Vec<usize> =
-                (0..frame.rows).filter(|row| fit.held_out().binary_search(row).is_err()).collect();
+            let training = describe::complement(frame.rows, fit.held_out());
             let fitted = (
                 &frame.response_at(&training),
                 fit.scores.iter().map(|scores| describe::take(scores, &training)).collect(),
@@ -278,7 +188,7 @@ impl Tunable for Latent {
                 .losses(counts, &context.part()))
         };
         let losses = Predictors::new(&design.predictors(), self.scaling)?.cross_validate(
-            &y.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+            &linalg::slices(&y),
             &folds.held_out,
             most,
             context,

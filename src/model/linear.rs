@@ -1,5 +1,7 @@
 //! The linear model: least squares, with weights or known errors.
 
+use super::folds::held_out_residual;
+use super::frame::{Transform, Variable};
 use super::{Adjustable, Encoding, Fit, Fitted, Frame, Quality, Recipe, Scorer, Terms, one_column};
 use crate::data::{Names, Text};
 use crate::error::{Result, bail};
@@ -39,8 +41,7 @@ pub fn dependent_columns(names: &Names, coef: &[f64]) -> Vec<Text> {
 impl LinearFit {
     pub fn new(terms: &Terms, frame: &Frame, context: &Context) -> Result<LinearFit> {
         let encoding = Encoding::learn(frame, terms)?;
-        let solution =
-            least_squares::solve(&compress(&encoding, frame, context)?, &(0..encoding.names.len()).collect::<Vec<_>>());
+        let solution = least_squares::solve_all(&compress(&encoding, frame, context)?, context)?;
         require_enough_rows(&encoding, solution.rank(), frame.rows)?;
         let quality = Quality::gaussian(frame, solution.rank() as f64, solution.rss);
         Ok(LinearFit { encoding, solution, quality })
@@ -52,8 +53,8 @@ impl LinearFit {
     }
 
     /// The diagonal of the smoother matrix.
-    pub fn leverages(&self, frame: &Frame) -> Result<Vec<f64>> {
-        let mut leverages = self.solution.leverages(&self.encoding.design(frame)?.columns(), frame.rows);
+    pub fn leverages(&self, frame: &Frame, context: &Context) -> Result<Vec<f64>> {
+        let mut leverages = self.solution.leverages(&self.encoding.design(frame)?.columns(), frame.rows, context)?;
         leverages
             .iter_mut()
             .zip(frame.row_scales().unwrap_or_default())
@@ -67,23 +68,20 @@ impl Recipe for Linear {
         LinearFit::new(&self.0, frame, context).map(Fitted::new)
     }
 
-    /// Leaving a row out stretches its residual by 1/(1 − leverage), as long as the knots stay put.
-    fn leave_one_out(&self, fit: &dyn Fit, frame: &Frame) -> Option<Matrix> {
-        use super::frame::Transform;
-        let keeps_its_span = |transform: &Transform| match transform {
+    /// The closed form holds as long as the knots stay put.
+    fn leave_one_out(&self, fit: &dyn Fit, frame: &Frame, context: &Context) -> Result<Option<Matrix>> {
+        let keeps_its_span = |variable: &Variable| match variable.transform {
             Transform::None => true,
             Transform::Scale => self.0.intercept && self.0.list.iter().all(|term| term.parts.len() == 1),
             _ => false,
         };
-        if !frame.variables.iter().all(|variable| keeps_its_span(&variable.transform)) {
-            return None;
-        }
-        let (leverages, fitted) =
-            (fit.downcast::<LinearFit>()?.leverages(frame).ok()?, fit.predict(frame, &Context::default()).ok()?);
-        let held_out = |((y, fitted), leverage): ((&f64, &f64), &f64)| {
-            (*leverage < 1.0 - 1e-7).then(|| y - (y - fitted) / (1.0 - leverage))
+        let Some(own) = fit.downcast::<LinearFit>().filter(|_| frame.variables.iter().all(keeps_its_span)) else {
+            return Ok(None);
         };
-        frame.y().ok()?.iter().zip(&fitted).zip(&leverages).map(held_out).collect::<Option<_>>().map(one_column)
+        let (leverages, fitted) = (own.leverages(frame, context)?, fit.predict(frame, context)?);
+        let held_out =
+            |((y, fitted), &leverage): ((&f64, &f64), &f64)| Some(y - held_out_residual(y - fitted, leverage)?);
+        Ok(frame.y()?.iter().zip(&fitted).zip(&leverages).map(held_out).collect::<Option<_>>().map(one_column))
     }
 
     fn adjustable(&self) -> Option<&dyn Adjustable> {
@@ -104,15 +102,16 @@ impl Adjustable for Linear {
     fn scorer<'a>(&'a self, frame: &'a Frame, context: &Context) -> Result<Scorer<'a>> {
         let encoding = Encoding::learn(frame, &self.0)?;
         let compressed = compress(&encoding, frame, context)?;
-        Ok(Box::new(move |terms, _| {
-            let mut spans = self.0.list.iter().zip(&encoding.spans);
-            let own = terms
-                .list
-                .iter()
-                .filter_map(|term| spans.find(|(known, _)| *known == term))
-                .flat_map(|(_, span)| span.clone());
-            let solution =
-                least_squares::solve(&compressed, &(0..usize::from(terms.intercept)).chain(own).collect::<Vec<_>>());
+        Ok(Box::new(move |terms, context| {
+            let mut known = self.0.list.iter().zip(&encoding.spans);
+            let spans =
+                terms.list.iter().map(|term| known.find(|(known, _)| *known == term).map(|(_, span)| span.clone()));
+            // A factor that gained a level when another term left has a column that is not among these.
+            let Some(spans) = spans.collect::<Option<Vec<_>>>() else {
+                return Ok(LinearFit::new(terms, frame, context)?.quality);
+            };
+            let columns: Vec<usize> = (0..usize::from(terms.intercept)).chain(spans.into_iter().flatten()).collect();
+            let solution = least_squares::solve(&compressed, &columns, context)?;
             Ok(Quality::gaussian(frame, solution.rank() as f64, solution.rss))
         }))
     }
@@ -127,8 +126,8 @@ impl Fit for LinearFit {
         Ok(one_column(linalg::combine(frame.rows, &self.encoding.design(frame)?.columns(), &self.solution.coef)))
     }
 
-    fn prediction_errors(&self, frame: &Frame, _: &Context) -> Result<Vec<f64>> {
-        let variances = self.solution.leverages(&self.encoding.design(frame)?.columns(), frame.rows);
+    fn prediction_errors(&self, frame: &Frame, context: &Context) -> Result<Vec<f64>> {
+        let variances = self.solution.leverages(&self.encoding.design(frame)?.columns(), frame.rows, context)?;
         Ok(variances.iter().map(|variance| (variance * self.quality.dispersion()).sqrt()).collect())
     }
 
@@ -149,12 +148,8 @@ impl Fit for LinearFit {
     }
 
     fn smoother(&self, frame: &Frame, context: &Context) -> Result<Matrix> {
-        let basis = self.solution.whitened(
-            &self.encoding.design(frame)?.columns(),
-            0..frame.rows,
-            &linalg::invert_upper(&self.solution.r),
-        );
-        let mut smoother = linalg::product_by((&basis).into(), Operand::from(&basis).t(), context)?;
+        let basis = self.solution.basis(&self.encoding.design(frame)?.columns(), context)?;
+        let mut smoother = linalg::try_product((&basis).into(), Operand::from(&basis).t(), context)?;
         smoother
             .column_iter_mut()
             .zip(frame.row_scales().unwrap_or_default())

@@ -6,15 +6,20 @@
 pub mod additive;
 pub mod design;
 pub mod discriminant;
+pub mod estimable;
 pub mod folds;
 pub mod frame;
 pub mod generalised;
 pub mod inference;
 pub mod latent;
 pub mod linear;
+mod link;
+pub mod loess;
 pub mod penalised;
-pub mod selection;
-pub mod smoothers;
+pub mod projection;
+pub mod spline;
+pub mod stepwise;
+pub mod subsets;
 pub mod terms;
 pub mod tuning;
 
@@ -38,8 +43,8 @@ pub trait Recipe: Send + Sync {
     fn fit(&self, frame: &Frame, context: &Context) -> Result<Fitted>;
 
     /// Each row's prediction from the others, where that has a closed form.
-    fn leave_one_out(&self, _fit: &dyn Fit, _frame: &Frame) -> Option<Matrix> {
-        None
+    fn leave_one_out(&self, _fit: &dyn Fit, _frame: &Frame, _context: &Context) -> Result<Option<Matrix>> {
+        Ok(None)
     }
 
     /// The recipe, if its terms can be changed: that is what `step` and `anova` need.
@@ -68,7 +73,7 @@ pub trait Adjustable: Sync {
 pub struct Fitted {
     pub fit: Arc<dyn Fit>,
     pub tuning: Option<Arc<tuning::Tuning>>,
-    pub steps: Option<Arc<selection::Steps>>,
+    pub steps: Option<Arc<stepwise::Steps>>,
 }
 
 impl Fitted {
@@ -123,6 +128,16 @@ pub trait Fit: Any + Send + Sync {
     /// How the frame becomes the columns whose span is the model, for an unpenalised linear predictor.
     fn encoding(&self) -> Option<&Encoding> {
         None
+    }
+
+    /// The frame, with whatever smoothness the fit chose fixed in it: tests then change one thing at a time.
+    fn with_choices_held(&self, frame: &Frame) -> Frame {
+        frame.clone()
+    }
+
+    /// How the frame becomes the columns that `coefficients` multiply, where some may have no estimate.
+    fn linear_part(&self) -> Option<&Encoding> {
+        self.encoding()
     }
 
     /// For a model with smooth terms, each term's test against a straight line.

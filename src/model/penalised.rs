@@ -1,7 +1,9 @@
 //! The lasso, the elastic net and ridge.
 
+use super::Recipe;
 use super::folds::{Plan, loss};
-use super::generalised::{Link, linear_predictors};
+use super::generalised::{Generalised, GeneralisedFit};
+use super::link::Link;
 use super::tuning::{Score, Tunable};
 use super::{Encoding, Fit, Frame, Terms};
 use crate::data::Names;
@@ -11,7 +13,6 @@ use crate::stats::learn::{Scaling, Standardised};
 use crate::stats::linalg::Matrix;
 use crate::stats::regression::family::Family;
 use crate::stats::{Context, describe};
-use rayon::prelude::*;
 use std::sync::Arc;
 
 pub struct Penalised {
@@ -90,10 +91,12 @@ impl Tunable for Penalised {
     }
 
     /// A decade at a time: two for the lasso, which takes it to 10⁻⁴ of the start, and four for ridge.
+    /// An elastic net's λ grows with the response's units while its ridge part does not, so it goes on until that is slight.
     fn widened(&self, _: &Frame, tried: &[f64]) -> Vec<f64> {
         let (last, (first, each, decades)) =
             (tried[tried.len() - 1], if self.alpha == 0.0 { (50, 6, 4) } else { (100, 25, 2) });
-        if tried.len() >= first + each * decades {
+        let still_shrinks = self.alpha > 0.0 && last * (1.0 - self.alpha) > 1e-4 && tried.len() < 20 * each;
+        if tried.len() >= first + each * decades && !still_shrinks {
             Vec::new()
         } else {
             describe::geomspace(last, last / 10.0, each + 1)[1..].to_vec()
@@ -102,6 +105,12 @@ impl Tunable for Penalised {
 
     fn fit_at(&self, frame: &Frame, lambda: f64, candidates: &[f64], context: &Context) -> Result<Arc<dyn Fit>> {
         let encoding = Encoding::learn_centred(frame, &self.terms)?;
+        if lambda == 0.0 && self.family != Family::Gaussian {
+            let plain = Generalised { terms: self.terms.clone(), family: self.family }.fit(frame, context)?;
+            if plain.fit.downcast::<GeneralisedFit>().is_some_and(|fit| fit.separated) {
+                bail!("the predictors separate the outcomes, so at lambda = 0 the coefficients grow without limit"; "use a lambda above 0");
+            }
+        }
         let (design, falling): (_, Vec<f64>) =
             (encoding.design(frame)?, describe::distinct(candidates).into_iter().rev().collect());
         let columns = design.predictors();
@@ -125,28 +134,16 @@ impl Tunable for Penalised {
 
     /// Each fold fits one path. The folds share the columns, unless a term learns from the rows.
     fn assess(&self, frame: &Frame, lambdas: &[f64], plan: &Plan, context: &Context) -> Result<Vec<Score>> {
-        let (folds, shared) =
-            (plan.split(frame, context)?, Encoding::learn_centred(frame, &self.terms)?.design(frame)?);
-        let progress = context.task("cross-validating", folds.held_out.len());
-        let fold = |fold: usize| {
-            progress.tick()?;
-            let training = folds.training(fold);
+        let (folds, encoding) = (plan.split(frame, context)?, Encoding::learn_centred(frame, &self.terms)?);
+        let shared = encoding.design(frame)?;
+        let losses = folds.map_rows(frame.learns_from_rows(), context, |training, held_out, context| {
             let own = frame
                 .learns_from_rows()
-                .then(|| Encoding::learn(&frame.take(&training), &self.terms)?.design(frame))
+                .then(|| encoding.relearned(&frame.take(training))?.design(frame))
                 .transpose()?;
-            let losses = self.losses(
-                &own.as_ref().unwrap_or(&shared).predictors(),
-                (&training, &folds.held_out[fold]),
-                frame,
-                lambdas,
-                &context.part(),
-            );
-            losses.map_err(|error| error.within(format!("in fold {}", fold + 1)))
-        };
-        let losses: Vec<Result<Vec<f64>>> =
-            (0..folds.held_out.len()).into_par_iter().with_max_len(1).map(fold).collect();
-        Ok(Score::from_folds(&losses.into_iter().collect::<Result<Vec<_>>>()?, &folds))
+            self.losses(&own.as_ref().unwrap_or(&shared).predictors(), (training, held_out), frame, lambdas, context)
+        })?;
+        Ok(Score::from_folds(&losses, &folds))
     }
 }
 
@@ -177,7 +174,7 @@ impl Fit for PenalisedFit {
     }
 
     fn predict(&self, frame: &Frame, _: &Context) -> Result<Matrix> {
-        Ok(self.link.predict(linear_predictors(&self.encoding, frame, &self.coefficients_at(self.chosen))?))
+        Ok(self.link.predict(self.encoding.linear_predictors(frame, &self.coefficients_at(self.chosen))?))
     }
 
     fn coefficients(&self) -> Option<(&Names, Matrix)> {

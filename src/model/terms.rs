@@ -7,7 +7,7 @@ use crate::data::Text;
 pub struct Term {
     pub parts: Vec<Part>,
     /// A smooth term that is held to a straight line.
-    pub is_straight: bool,
+    is_straight: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,24 +64,31 @@ impl Term {
 }
 
 impl Terms {
-    /// Orders the products of variables, and decides how each factor is coded, by R's rule: it loses
-    /// its first level if the rest of its term is already in the model.
+    /// Puts the products of variables in order: main effects first.
     pub fn new(mut products: Vec<Vec<usize>>, intercept: bool, frame: &Frame) -> Terms {
         products.sort_by_key(Vec::len);
-        let mut stands_for_intercept = !intercept;
-        let term = |(i, product): (usize, &Vec<usize>)| {
-            let part = |&variable: &usize| {
+        let part = |variable| Part { variable, all_levels: false, column: None };
+        let term = |product: Vec<usize>| Term { parts: product.into_iter().map(part).collect(), is_straight: false };
+        Terms { list: Vec::new(), intercept, in_null: 0 }.recoded(products.into_iter().map(term).collect(), frame)
+    }
+
+    /// The model of these terms, as if they were its formula. Each factor is coded by R's rule: it loses its first level
+    /// if the rest of its term is already in the model.
+    pub fn recoded(&self, mut list: Vec<Term>, frame: &Frame) -> Terms {
+        let mut stands_for_intercept = !self.intercept;
+        for i in 0..list.len() {
+            let product: Vec<usize> = list[i].variables().collect();
+            for (place, &variable) in product.iter().enumerate() {
                 let is_factor = matches!(frame.variables[variable].data, Data::Categories(_));
-                let covers_rest =
-                    |earlier: &Vec<usize>| product.iter().all(|other| *other == variable || earlier.contains(other));
-                let all_levels = is_factor
+                let covers_rest = |earlier: &Term| {
+                    product.iter().all(|&other| other == variable || earlier.variables().any(|own| own == other))
+                };
+                list[i].parts[place].all_levels = is_factor
                     && (std::mem::take(&mut stands_for_intercept)
-                        || (product.len() > 1 && !products[..i].iter().any(covers_rest)));
-                Part { variable, all_levels, column: None }
-            };
-            Term { parts: product.iter().map(part).collect(), is_straight: false }
-        };
-        Terms { list: products.iter().enumerate().map(term).collect(), intercept, in_null: 0 }
+                        || (product.len() > 1 && !list[..i].iter().any(covers_rest)));
+            }
+        }
+        self.with_list(list)
     }
 
     /// One term for each of the frame's variables, and an intercept.
@@ -89,6 +96,7 @@ impl Terms {
         Terms::new((0..frame.variables.len()).map(|variable| vec![variable]).collect(), true, frame)
     }
 
+    /// These terms, with the columns that they have now.
     pub fn with_list(&self, list: Vec<Term>) -> Terms {
         Terms { list, intercept: self.intercept, in_null: self.in_null }
     }

@@ -46,9 +46,10 @@ pub fn assess_by_refitting(
     context: &Context,
 ) -> Result<Vec<Score>> {
     let losses = folds.map(frame, context, |training, held_out, context| {
-        let total = |&value: &f64| {
-            let fit = tunable.fit_at(training, value, &[value], context)?;
-            Ok(loss(fit.family(), held_out, &fit.predict(held_out, context)?))
+        // A value that is too flexible for a fold's rows is out of the running.
+        let total = |&value: &f64| match tunable.fit_at(training, value, &[value], context) {
+            Ok(fit) => Ok(loss(fit.family(), held_out, &fit.predict(held_out, context)?)),
+            Err(_) => Ok(context.check().map(|()| f64::INFINITY)?),
         };
         values.iter().map(total).collect()
     })?;
@@ -116,7 +117,7 @@ impl<T: Tunable> Tuned<T> {
             Some(position) if least.is_finite() => Ok(position),
             _ => {
                 bail!("no candidate for `{}` can predict a row that is left out: each fits some row by itself", self.model.setting();
-                "there may be too few rows; give one value for `{}`", self.model.setting())
+                "there may be too few rows, or one far from the rest; give one value for `{}`", self.model.setting())
             }
         }
     }

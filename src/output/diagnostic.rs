@@ -43,7 +43,7 @@ pub fn render(error: &Error, sources: &Sources, colour: bool) -> String {
         text[start..].lines().next().is_some_and(|line| line.len() <= LONGEST_LINE)
     };
     if places.is_empty() || !places.iter().all(quotable) {
-        let line = |span: &Span| crate::data::read::records::line_number(&sources.of(*span).text, span.start as usize);
+        let line = |span: &Span| crate::text::line_number(&sources.of(*span).text, span.start as usize);
         let place =
             places.first().map(|span| format!("  at {}:{}\n", harmless(&sources.of(*span).name, false), line(span)));
         return format!(

@@ -3,10 +3,10 @@
 pub mod axis;
 pub mod colour;
 pub mod marks;
+mod overlay;
 pub mod parts;
 pub mod svg;
 
-use crate::error::{Result, bail};
 pub use colour::Colour;
 use std::sync::Arc;
 
@@ -29,6 +29,8 @@ pub struct Panel {
     pub layers: Vec<Layer>,
     /// Suits a genome: drawn much wider than high.
     pub is_wide: bool,
+    /// The user chose its colour, which it then keeps when it is drawn over another.
+    pub has_chosen_colour: bool,
 }
 
 #[derive(Clone, Default)]
@@ -91,31 +93,6 @@ pub enum Mark {
 impl Figure {
     pub fn tiled(panels: Vec<Panel>) -> Figure {
         Figure { panels, ..Figure::default() }
-    }
-
-    /// `other` drawn over this figure. Its titles and limits fill in where this one has none.
-    pub fn overlaid(&self, other: &Figure) -> Result<Figure> {
-        let [over] = &other.panels[..] else {
-            bail!("only a plot of one panel can be added to another"; "tile plots with `panels([p, q])`")
-        };
-        let mut figure = self.clone();
-        for panel in &mut figure.panels {
-            panel.layers.extend(over.layers.iter().cloned());
-            for (own, given) in [
-                (&mut panel.title, &over.title),
-                (&mut panel.x.label, &over.x.label),
-                (&mut panel.y.label, &over.y.label),
-            ] {
-                if own.is_empty() {
-                    own.clone_from(given);
-                }
-            }
-            for (own, given) in [(&mut panel.x, &over.x), (&mut panel.y, &over.y)] {
-                own.limits = own.limits.or(given.limits);
-                own.ticks = own.ticks.take().or_else(|| given.ticks.clone());
-            }
-        }
-        Ok(figure)
     }
 
     /// Rows and columns of panels.

@@ -151,3 +151,13 @@ pub fn geomspace(from: f64, to: f64, count: usize) -> Vec<f64> {
 pub fn take<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
     rows.iter().map(|&row| values[row].clone()).collect()
 }
+
+/// The rows below `count` that are not among `left_out`, which must be rising.
+pub fn complement(count: usize, left_out: &[usize]) -> Vec<usize> {
+    (0..count).filter(|row| left_out.binary_search(row).is_err()).collect()
+}
+
+/// 1, 2, 3, ..., `count`
+pub fn counting(count: usize) -> Vec<f64> {
+    (1..=count).map(|i| i as f64).collect()
+}

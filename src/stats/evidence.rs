@@ -34,6 +34,7 @@ pub struct Comparison {
     pub rss1: f64,
     /// ln √det S, where S is the effects' cross-product once the null is regressed out.
     pub ln_root_det: f64,
+    pub effects: Vec<f64>,
     /// Each effect's standard error when σ is 1.
     pub unit_errors: Vec<f64>,
 }
@@ -79,6 +80,7 @@ impl Comparison {
             rss0: fit.rss_of_first(null_columns),
             rss1: fit.rss,
             ln_root_det: (q..fit.rank()).map(|i| fit.r[(i, i)].abs().ln()).sum(),
+            effects: fit.kept[q..].iter().map(|&j| fit.coef[j]).collect(),
             unit_errors: fit.kept[q..].iter().map(|&j| covariance[(j, j)].sqrt()).collect(),
         }
     }
@@ -92,6 +94,16 @@ impl Comparison {
         }
     }
 
+    /// The least multiple of the prior's widths that reaches the estimates, if the prior is centred on no effect.
+    pub fn reach(&self, prior: &Prior) -> f64 {
+        let shares = |widths: &Vec<f64>| {
+            widths.iter().zip(&self.effects).map(|(width, b)| 2.0 * b.abs() / width).fold(0.0, f64::max)
+        };
+        prior.widths.as_ref().map_or((1.0 - self.rss1 / self.rss0).max(0.0).sqrt(), shares)
+    }
+
+    /// The Bayes factor is the ratio of the best likelihoods, times the share of the prior volume V that the posterior
+    /// fills: (2πσ²)^(k/2) / (√det S · V) for a known σ. With σ unknown, RSS takes its place; see `docs/methods.md`.
     pub fn evidence(&self, noise: Noise, prior: &Prior) -> Result<Evidence> {
         let Comparison { n, q, k, rss0, rss1, .. } = *self;
         require!(

@@ -1,4 +1,6 @@
-//! Every builtin, called with awkward arguments, gives a value or an error: never a panic or a hang.
+//! Every builtin, called with awkward arguments, gives a value or an error: never a panic, a hang or a silent NA.
+//!
+//! `tests/scripts/properties/extreme_values.stat` and `hard_fits.stat` check the numbers themselves.
 
 use crate::harness::{Folder, REFERENCE, check_all, project, read};
 use rand::seq::IndexedRandom;
@@ -73,6 +75,41 @@ fn check_builtins(share: usize) {
         let example = entry.split("```stat").nth(1).unwrap().split("```").next().unwrap();
         Folder::new().attempt_all(name, &format!("{setup}\n{example}"), &calls(name, entry, &values))
     });
+}
+
+/// A result that holds NA needs one in the arguments, or a note.
+#[cfg(unix)]
+#[test]
+fn no_builtin_makes_a_missing_value_silently() {
+    let setup = read(&project("tests/scripts/awkward.stat"));
+    let values = [
+        "zero",
+        "negative",
+        "fraction",
+        "tiny",
+        "huge",
+        "infinite",
+        "empty",
+        "constant",
+        "extremes",
+        "infinities",
+        "singular",
+        "matrix_empty",
+    ];
+    let mut script =
+        format!("{setup}\nfn lacks(x) {{ contains(['number', 'vector', 'matrix'], type(x)) and any(is_na(x)) }}\n");
+    for entry in REFERENCE.split("\n### ").skip(1) {
+        let name = entry.lines().next().unwrap();
+        let lists = values.iter().flat_map(|a| values.iter().map(move |b| format!("{a}, {b}")).chain([a.to_string()]));
+        script.extend(lists.map(|list| format!("if try(() => lacks({name}({list})), false) {{ print('NA from {name}({list})') }} else {{ print('.') }}\n")));
+    }
+    let folder = Folder::new();
+    folder.write("a.stat", script);
+    let out = folder.shell("\"$0\" a.stat 2>&1").passed().out;
+    let lines: Vec<_> = out.lines().collect();
+    let missing: Vec<_> = lines.windows(2).filter(|pair| pair[1].starts_with("NA from")).collect();
+    assert!(missing.len() > 100, "only {} calls gave NA", missing.len());
+    check_all(missing, |pair| if pair[0].starts_with("Note:") { Ok(()) } else { Err(pair[1].into()) });
 }
 
 // Two halves, so that they run side by side.

@@ -274,3 +274,45 @@ fn a_wordy_first_row_under_a_saved_header_is_data() {
     let run = folder.eval("d = load('a.csv'); print(json(names(d)), nrow(d))");
     assert_eq!(run.passed().out.trim(), r#"["plot","code"] 4"#);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_save_that_is_killed_leaves_only_the_old_file() {
+    let folder = Folder::new();
+    folder.write("d.csv", CLEAN);
+    let mut program = folder.command(&["-e", "save(table(x = sqrt(1:2e7)), 'd.csv')"]).spawn().unwrap();
+    let (open_files, home) = (format!("/proc/{}/fd", program.id()), folder.path("").canonicalize().unwrap());
+    let is_begun = |file: std::fs::DirEntry| {
+        file.path().read_link().is_ok_and(|to| to.parent() == Some(&home))
+            && file.path().metadata().is_ok_and(|file| file.len() > 0)
+    };
+    while !std::fs::read_dir(&open_files).unwrap().flatten().any(is_begun) {
+        assert!(program.try_wait().unwrap().is_none(), "it ended before it could be killed");
+    }
+    program.kill().and_then(|()| program.wait()).unwrap();
+    assert_eq!((folder.read("d.csv").as_str(), home.read_dir().unwrap().count()), (CLEAN, 1));
+}
+
+#[test]
+fn plain_labels_are_saved_as_other_programs_expect() {
+    let folder = Folder::new();
+    folder
+        .eval("save(table(chr = ['1', '4'], `1100` = [0.5, 2], `1102` = [1, 3], dose = ['1.0', '2']), 'd.csv')")
+        .passed();
+    assert_eq!(folder.read("d.csv").split_once('\n').unwrap().1, "\"1\",0.5,1,\"'1.0\"\n\"4\",2,3,\"'2\"\n");
+}
+
+#[test]
+fn partial_calls_are_read_as_r_qtl_writes_them() {
+    let folder = Folder::new();
+    folder.write("c.csv", "y,m1,m2\n,1,1\n,0,9\n1,CC,not CC\n2,CB,CB\n3,BB,not BB\n4,CB,BB\n");
+    folder.eval("save(load_cross('c.csv'), 'd.csv')").passed();
+    assert!(folder.read("d.csv").contains("1,\"1\",A,C\n2,\"2\",H,H\n3,\"3\",B,D\n"), "{}", folder.read("d.csv"));
+}
+
+#[test]
+fn a_cross_loaded_as_a_table_gets_a_pointer() {
+    let folder = Folder::new();
+    folder.write("c.csv", CROSS);
+    assert!(folder.eval("d = load('c.csv')").passed().err.contains("load_cross"));
+}

@@ -96,6 +96,20 @@ async fn session() {
     assert!(client.shown("hist([1, 2, 2])", "display_data").await.contains("<svg"));
     assert!(client.shown("explain(ml_binomial(3, 10))", "display_data").await.contains("<math"));
     assert!(client.shown("nowhere", "error").await.contains("nowhere"));
+    let marked = "d = table(`<img>` = ['<script>', \"\\u{1b}[2J\"], y = 1:2)";
+    for (code, kind) in
+        [("d", "display_data"), ("bars(d.`<img>`, d.y)", "display_data"), ("print(d.`<img>`[2])", "stream")]
+    {
+        let shown: Value = serde_json::from_str(&client.shown(&format!("{marked}; {code}"), kind).await).unwrap();
+        let markup = [&shown["data"]["text/html"], &shown["data"]["image/svg+xml"]].map(Value::to_string).concat();
+        assert!(
+            !markup.contains("<script")
+                && !markup.contains("<img")
+                && (kind == "stream" || markup.contains("&lt;script")),
+            "{shown}"
+        );
+        assert!(shown.to_string().contains("␛[2J") && !shown.to_string().contains("\\u001b"), "{shown}");
+    }
     assert!(client.ask(request("complete", json!({"code": "kep", "cursor_pos": 3}))).await.contains("kept"));
     let help = request("inspect", json!({"code": "lm", "cursor_pos": 2, "detail_level": 0}));
     assert!(client.ask(help).await.contains("Least squares"));

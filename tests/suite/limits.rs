@@ -72,3 +72,31 @@ fn deeply_nested_data_does_not_overflow_the_stack() {
 fn long_chains_inside_brackets_count_together() {
     eval(&nested("(", &format!("{})", " + 1".repeat(20_000)), 30)).failed(&["too deep"]);
 }
+
+/// Each runs in a report, which goes on after an error, so the last line shows that the variables survived.
+#[cfg(target_os = "linux")]
+#[test]
+fn work_that_would_fill_the_memory_is_refused() {
+    let cases = [
+        "all = []; while true { all = concat(all, [{a: 1:1e6}]) }",
+        "chain = 1; while true { chain = {next: chain, load: 1:1000} }",
+        "x = 1:2e7; copies = map(1:100, i => x + i)",
+        "x = 1:4e7; y = rank(x); z = text(x)",
+        "fn grow(x) { grow(sqrt(x)) }; grow(1:1e7)",
+        "n = 30000; g = factor(repeat(1:15000, 2)); x = draw(normal(), n); lasso(g ~ x, lambda = 0.1)",
+    ];
+    check_all(cases, |code| {
+        let folder = Folder::new();
+        folder.write("a.stat", format!("kept = 6\n{code}\nprint(kept * 7000)"));
+        let run = folder.shell("ulimit -v 2000000; \"$0\" --threads 2 report a.stat");
+        run.refusal(&["too large"], code)?;
+        run.verdict(folder.read("a.html").contains("42000"), code)
+    });
+}
+
+#[test]
+fn a_deeply_nested_control_file_is_refused() {
+    let folder = Folder::new();
+    folder.write("c.yaml", format!("geno: {}", nested("[", "]", 100_000)));
+    folder.eval("load_cross(\"c.yaml\")").failed(&["nested"]);
+}

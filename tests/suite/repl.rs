@@ -141,6 +141,7 @@ fn ctrl_c_stops_long_work_and_keeps_the_variables() {
     let folder = Folder::new();
     let mut terminal = Terminal::open(&folder);
     terminal.enter("kept = 1234; X = matrix(draw(normal(), 300000), 3000); y = draw(normal(), 3000); x = X[:, 1]");
+    terminal.enter("long = draw(normal(), 1e7); square = matrix(long[1:4e6], 2000); top = y[1:2000]");
     for work in [
         "while true { kept = 0 }",
         "while true { kept = try(() => sum(1:1000), 0) }",
@@ -149,6 +150,10 @@ fn ctrl_c_stops_long_work_and_keeps_the_variables() {
         "cv(pls(y ~ X, components = 1:20), folds = \"loo\")",
         "cv(loess(y ~ x), folds = \"loo\")",
         "subsets(y ~ X, max = 30)",
+        "while true { kept = text(long) }",
+        "while true { kept = counts(long) }",
+        "while true { kept = svd(square) }",
+        "while true { kept = lm(top ~ 0 + square) }",
     ] {
         terminal.press(&format!("print(111 * 5); {work}\r"));
         terminal.expect("555");
@@ -156,10 +161,20 @@ fn ctrl_c_stops_long_work_and_keeps_the_variables() {
         let pressed = Instant::now();
         terminal.press("\x03");
         assert!(terminal.next_prompt().contains("Cancelled"), "{work}");
-        // The aim is a second; the rest is room for an unoptimised build on a busy machine.
+        // This only catches work that never looks. `benches/interrupt.py` measures the delay.
         assert!(pressed.elapsed() < Duration::from_secs(5), "{work} took {:?} to stop", pressed.elapsed());
         terminal.check("kept + 1", "1235");
     }
+}
+
+#[test]
+fn lines_typed_during_long_work_all_run() {
+    let folder = Folder::new();
+    let mut terminal = Terminal::open(&folder);
+    terminal.press("print(111 * 5); began = clock(); while clock() < began + 0.5 { x = 1 }\r");
+    terminal.expect("555");
+    terminal.press("x = 2\rx = x * 3\rprint(x * 1111)\r");
+    terminal.expect("6666");
 }
 
 #[test]

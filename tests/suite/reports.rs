@@ -103,3 +103,31 @@ fn shown_plots_never_replace_each_other() {
     folder.eval("hist([5, 6])").passed();
     assert_eq!(folder.path("plots").read_dir().unwrap().count(), 3);
 }
+
+#[test]
+fn markup_in_a_formula_stays_out_of_the_page() {
+    let folder = Folder::new();
+    folder.write("a.stat", "## $\\operatorname{<img>}$ $\\text{<img>}$ $a < img$ <img>\n1");
+    folder.run(&["report", "a.stat"]).passed();
+    assert!(!folder.read("a.html").contains("<img"));
+}
+
+#[test]
+fn a_scan_drawn_over_another_hides_none_of_it() {
+    let folder = Folder::new();
+    let scans =
+        ["liver", "spleen"].map(|name| format!("plot(scan(dataset('iron'), '{name}', method = 'hk'), kind = 'lod')"));
+    folder.eval(&format!("save({}, 'p.svg')", scans.join(" + "))).passed();
+    let svg = folder.read("p.svg");
+    let (stripe, blue, red) = ("#F0F2F5", "#0072B2", "#D55E00");
+    assert!(svg.rfind(stripe).unwrap() < svg.find(blue).unwrap() && svg.contains(red) && svg.contains("spleen"));
+}
+
+#[test]
+fn a_narrow_prior_is_not_said_to_hold_a_far_estimate() {
+    let shown =
+        |code: &str| Folder::new().eval(&format!("d = dataset('song'); {code}")).passed().out.replace('\n', " ");
+    assert!(shown("evidence(qtl(d.freq, d.geno))").contains("misses the estimate"));
+    assert!(shown("evidence(qtl(d.freq, d.geno), width_b = 4)").contains("must be placed on the estimate"));
+    assert!(!shown("evidence(qtl(d.freq, d.geno), width_b = 200)").contains("estimate"));
+}

@@ -1,4 +1,4 @@
-//! Any table that is saved loads again unchanged.
+//! Any table that is saved loads again with the same names and cells.
 
 use crate::harness::{Folder, seeded};
 use proptest::collection::vec;
@@ -12,8 +12,9 @@ fn number() -> impl Strategy<Value = String> {
 
 /// Rich in what a reader could take for something else.
 fn text() -> impl Strategy<Value = String> {
-    let lookalikes =
-        vec!["NA", "007", "1e5", "1,5", "-", ".", "Total", "mean", "(mm)", "#N/A", "true", "inf", "sep=;", " a "];
+    let lookalikes = vec![
+        "NA", "007", "1e5", "1,5", "4", "-", ".", "Total", "mean", "(mm)", "H", "#N/A", "true", "inf", "sep=;", " a ",
+    ];
     let characters = "[a-cσ0-2 ,;\t\n\"'=#@+.-]{1,6}";
     prop_oneof![prop::sample::select(lookalikes).prop_map(String::from), characters]
         .prop_map(|text| format!("{text:?}"))
@@ -27,20 +28,37 @@ fn column(rows: usize, value: BoxedStrategy<String>) -> impl Strategy<Value = St
 
 fn table() -> impl Strategy<Value = String> {
     let columns = |rows| vec(prop_oneof![column(rows, number().boxed()), column(rows, text().boxed())], 1..5);
-    (1..7usize).prop_flat_map(columns).prop_map(|columns| {
-        let names = ["x", "`wing length`", "`a,b`", "σ"];
-        let named: Vec<_> = names.iter().zip(columns).map(|(name, values)| format!("{name} = {values}")).collect();
+    let names = vec!["x", "wing length", "a,b", "σ", "4", "1100", ".", "sep=;", "mm"];
+    ((1..7usize).prop_flat_map(columns), Just(names).prop_shuffle()).prop_map(|(columns, names)| {
+        let named: Vec<_> = names.iter().zip(columns).map(|(name, values)| format!("`{name}` = {values}")).collect();
         format!("table({})", named.join(", "))
     })
 }
 
+/// Labels such as `4` come back from delimited text as numbers, so the cells are compared as they are spelt.
 fn check(table: &str, file: &str) -> Result<(), TestCaseError> {
-    let run =
-        Folder::new().eval(&format!("d = {table}; save(d, '{file}'); print(json(d)); print(json(load('{file}')))"));
+    let cells = if file.ends_with(".json") { "d" } else { "[names(d), map(names(d), name => text(d[name]))]" };
+    let run = Folder::new().eval(&format!(
+        "d = {table}; save(d, '{file}'); print(json({cells})); d = load('{file}'); print(json({cells}))"
+    ));
     run.success(table).map_err(TestCaseError::fail)?;
     let (saved, loaded) = run.out.trim().split_once('\n').unwrap();
     prop_assert_eq!(saved, loaded);
     Ok(())
+}
+
+/// Each of these was found by fuzzing.
+#[test]
+fn the_head_of_a_saved_file_is_not_misread() {
+    for table in [
+        "table(S = ['k', NA, NA, '1'])",
+        "table(`4` = [2], a = [NA])",
+        "table(`.` = [1], `6` = [2])",
+        "table(`sep=;` = ['a', 'b'])",
+        "table(`5.1` = [5.1], b = ['x'], `4` = ['y'])",
+    ] {
+        check(table, "d.csv").unwrap();
+    }
 }
 
 proptest! {

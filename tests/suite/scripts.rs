@@ -33,5 +33,5 @@ fn assert_complete(folder: &str, listed: &[&str]) {
 
 scripts! {
     values: language functions tables distributions likelihood nist regression evidence genome smoothing learning;
-    properties: invariance loess lasso validation search hard_cases many_levels;
+    properties: invariance loess lasso validation search hard_cases hard_fits crosses extreme_values many_levels;
 }

@@ -55,6 +55,10 @@ impl NewRows {
         if let Value::Table(table) = &self.value { Some(table.rows) } else { None }
     }
 
+    pub fn rownames(&self) -> Option<Names> {
+        if let Value::Table(table) = &self.value { table.rownames.clone() } else { None }
+    }
+
     /// The new values of an input, with a matrix's columns in their fitted order.
     pub fn get(&self, input: &Input) -> Result<Value> {
         let lacking = |names: &Names| {

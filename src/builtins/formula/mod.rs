@@ -9,7 +9,7 @@ pub use computed::{Computed, Input, NewRows, to_data};
 pub use resolve::Resolver;
 pub use transform::basis_options;
 
-use crate::data::Table;
+use crate::data::{Table, Text};
 use crate::error::{Result, bail, counted};
 use crate::interp::{Call, Formula, Interp, Numbers, Value};
 use crate::model::{Data, Frame, Terms, Variable};
@@ -21,6 +21,8 @@ pub struct Source {
     pub formula: String,
     /// One for each of the frame's variables.
     pub variables: Vec<Computed>,
+    /// For each locus of a cross, how the genotype that has no column is written.
+    pub first_genotypes: Vec<Text>,
 }
 
 pub struct Specification {
@@ -52,6 +54,7 @@ pub fn specify(call: &mut Call) -> Result<Specification> {
     let source = Source {
         formula: call.interp.sources.text(formula.span).split_whitespace().collect::<Vec<_>>().join(" "),
         variables: computed,
+        first_genotypes: Vec::new(),
     };
     Ok(Specification { terms: Terms::new(products, intercept, &frame), frame, source: Rc::new(source) })
 }

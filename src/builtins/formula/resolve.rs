@@ -3,7 +3,7 @@
 use super::computed::{Computed, Input, row_count};
 use super::expand::Written;
 use super::transform;
-use crate::data::{Column, Table, Text};
+use crate::data::{Table, Text};
 use crate::error::{Error, Result, bail, counted};
 use crate::interp::{Formula, FromValue, Interp, Numbers, Value, index};
 use crate::model::Variable;
@@ -111,13 +111,8 @@ impl<'a> Resolver<'a> {
     fn rival(&self, j: usize) -> Option<&Text> {
         let (name, column) = self.table.map(|table| (&table.names[j], &table.columns[j]))?;
         let variable = self.formula.variable(name, self.interp)?;
-        let is_same = |cells: Column| {
-            cells.len() == column.len() && (0..cells.len()).all(|row| cells.key(row) == column.key(row))
-        };
-        (row_count(&variable) == Some(column.len())
-            && variable.cells().is_some()
-            && !variable.cells().is_some_and(is_same))
-        .then_some(name)
+        (row_count(&variable) == Some(column.len()) && variable.cells().is_some_and(|cells| !cells.equals(column)))
+            .then_some(name)
     }
 
     pub fn label(&self, written: Written) -> Text {

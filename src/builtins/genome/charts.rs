@@ -1,19 +1,21 @@
 //! Plots along the genome.
 
-use super::permute::Permutations;
+use super::permute::thresholds;
 use super::scan::Scan;
 use super::subject::Subject;
 use crate::data::Matrix;
 use crate::data::number::decimals;
 use crate::error::{Result, bail};
-use crate::interp::{Call, Numbers};
-use crate::plot::{Colour, Figure, Layer, Mark, Panel, colour, parts};
+use crate::interp::Call;
+use crate::plot::{Colour, Figure, Layer, Mark, Panel, axis, colour, parts};
 use crate::stats::evidence::probability;
-use crate::stats::genome::peaks::{Map, Rule};
+use crate::stats::genome::peaks::{Map, Peak};
 use std::ops::Range;
 
 /// More traits than this make a heat map.
 const MOST_LINES: usize = 6;
+/// With no more chromosomes than this, the axis is in cM.
+const CLOSE_UP: usize = 4;
 
 /// The chosen chromosomes, laid end to end.
 pub struct Genome {
@@ -21,6 +23,7 @@ pub struct Genome {
     pub x: Vec<f64>,
     /// Each shown chromosome's name and positions. With no map, there is one, without a name.
     shown: Vec<(String, Range<usize>)>,
+    places: Vec<f64>,
     gap: f64,
 }
 
@@ -30,7 +33,12 @@ impl Genome {
             if call.has("chr") {
                 bail!("a plain genotype matrix has no chromosomes"; "show some of its columns with `xlim`");
             }
-            return Ok(Genome { x: map.places.clone(), shown: vec![(String::new(), 0..map.places.len())], gap: 1.0 });
+            return Ok(Genome {
+                x: map.places.clone(),
+                shown: vec![(String::new(), 0..map.places.len())],
+                places: map.places.clone(),
+                gap: 1.0,
+            });
         };
         let chosen = super::cross::chosen_chromosomes(call, cross)?;
         let shown: Vec<(String, Range<usize>)> =
@@ -45,7 +53,17 @@ impl Genome {
             span.clone().for_each(|j| x[j] = start + map.places[j] - map.places[span.start]);
             start = x[span.end - 1] + gap;
         }
-        Ok(Genome { x, shown, gap })
+        Ok(Genome { x, shown, places: map.places.clone(), gap })
+    }
+
+    fn centimorgans(&self, span: &Range<usize>, most: usize) -> Vec<(f64, String)> {
+        let (low, high) = (self.places[span.start], self.places[span.end - 1]);
+        let ticks = if high - low > 1.0 {
+            axis::Range { low, high }.round_ticks(most + 1)
+        } else {
+            vec![(low, decimals(low, 0))]
+        };
+        ticks.into_iter().map(|(at, label)| (self.x[span.start] + at - low, label)).collect()
     }
 
     pub fn panel(&self, ylabel: &str) -> Panel {
@@ -59,6 +77,14 @@ impl Genome {
             all => {
                 panel.x.ticks =
                     Some(all.iter().map(|own| (ends(own).0.midpoint(ends(own).1), own.0.clone())).collect());
+                if all.len() <= CLOSE_UP {
+                    panel.x.label = format!(
+                        "position (cM) on chromosomes {}",
+                        all.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ")
+                    );
+                    panel.x.ticks =
+                        Some(all.iter().flat_map(|(_, span)| self.centimorgans(span, 12 / all.len())).collect());
+                }
                 panel.x.limits = Some((ends(&all[0]).0, ends(&all[all.len() - 1]).1));
                 panel.layers.push(
                     Layer::from(Mark::Stripes(all.iter().skip(1).step_by(2).map(ends).collect()))
@@ -67,6 +93,39 @@ impl Genome {
             }
         }
         panel
+    }
+
+    /// Where few chromosomes are shown, there is room for their markers, and for each peak's interval.
+    fn close_up(&self, scan: &Scan, peaks: &[(usize, Peak)]) -> Vec<Layer> {
+        let Subject::Cross(_, mapped) = &scan.setup.subject else { return Vec::new() };
+        if self.shown.len() > CLOSE_UP {
+            return Vec::new();
+        }
+        let is_shown = |j: usize| !self.x[j].is_nan();
+        let top = scan
+            .lod
+            .columns()
+            .iter()
+            .flat_map(|lod| (0..lod.len()).filter(|&j| is_shown(j)).map(|j| lod[j]))
+            .fold(1.0, f64::max);
+        let markers = mapped
+            .positions
+            .iter()
+            .flatten()
+            .enumerate()
+            .filter(|(j, position)| position.marker.is_some() && is_shown(*j));
+        let rug = Mark::Segments(markers.map(|(j, _)| [self.x[j], -0.03 * top, self.x[j], 0.0]).collect());
+        let interval = |(t, peak): &(usize, Peak)| {
+            let (shift, height) = (self.x[peak.position] - scan.setup.map.places[peak.position], peak.lod + 0.05 * top);
+            Layer::from(Mark::Segments(vec![[peak.interval.0 + shift, height, peak.interval.1 + shift, height]]))
+                .coloured(Colour::nth(*t))
+        };
+        let mut layers: Vec<Layer> = peaks.iter().filter(|(_, peak)| is_shown(peak.position)).map(interval).collect();
+        if let (Some(first), 1) = (layers.first_mut(), scan.lod.cols) {
+            first.label = Some("95% interval".into());
+        }
+        layers.push(Layer::from(rug).coloured(colour::BLACK));
+        layers
     }
 
     /// A line that breaks between chromosomes; points where there are few markers and no map, or a chromosome has one position.
@@ -86,13 +145,6 @@ impl Genome {
             .flat_map(|(_, span)| span.clone().map(|j| (self.x[j], values[j])))
             .unzip();
         [Layer::line(joined(&self.x), joined(values)).coloured(colour), Layer::points(x, y).coloured(colour)]
-    }
-}
-
-fn thresholds(call: &Call) -> Result<Vec<f64>> {
-    match call.value("threshold").downcast::<Permutations>() {
-        Some(permutations) => Ok(permutations.thresholds()),
-        None => Ok(call.optional::<Numbers>("threshold")?.unwrap_or_default().to_vec()),
     }
 }
 
@@ -125,7 +177,7 @@ pub fn scan(scan: &Scan, call: &mut Call) -> Result<Figure> {
             let [line, points] = genome.trace(&values, Colour::nth(t));
             panel = panel.with(Layer { label: (traits > 1).then(|| setup.names[t].to_string()), ..line }).with(points);
         }
-        let peaks = scan.peaks(Rule::default());
+        let peaks = scan.peaks();
         Ok(vec![match kind {
             "lod" => {
                 let tops = peaks
@@ -134,11 +186,12 @@ pub fn scan(scan: &Scan, call: &mut Call) -> Result<Figure> {
                         Layer::points(vec![genome.x[peak.position]], vec![peak.lod]).coloured(Colour::nth(*t))
                     })
                     .take(200);
-                let limits = thresholds(call)?;
+                let limits = thresholds(call, "threshold")?;
                 let rules = limits.iter().take(MOST_LINES).enumerate().map(|(t, &at)| {
                     Layer::hline(at).coloured(if limits.len() > 1 { Colour::nth(t) } else { colour::GREY })
                 });
-                panel.titled(if traits == 1 { &setup.names[0] } else { "" }).with_all(tops).with_all(rules)
+                let title = if traits == 1 { &setup.names[0] } else { "" };
+                panel.titled(title).with_all(tops).with_all(rules).with_all(genome.close_up(scan, &peaks))
             }
             "evidence" => {
                 let note = |(t, peak): &(usize, crate::stats::genome::peaks::Peak)| {
@@ -146,10 +199,13 @@ pub fn scan(scan: &Scan, call: &mut Call) -> Result<Figure> {
                     (
                         genome.x[peak.position],
                         scan.log10_bf_of(*t)[peak.position],
-                        if chance > 0.995 { "P > 0.99".into() } else { format!("P = {}", decimals(chance, 2)) },
+                        if chance > 0.995 { ">99%".into() } else { format!("{}%", decimals(100.0 * chance, 0)) },
                     )
                 };
-                panel.with(Layer::hline(0.0)).with(Layer::notes(peaks.iter().take(60).map(note)))
+                panel
+                    .titled(if peaks.is_empty() { "" } else { "The evidence, and each peak's probability of a QTL" })
+                    .with(Layer::hline(0.0))
+                    .with(Layer::notes(peaks.iter().take(60).map(note)))
             }
             _ => panel,
         }])

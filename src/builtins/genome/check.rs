@@ -1,7 +1,7 @@
 //! `check_cross`.
 
-use crate::builtins::models::summary::percent;
 use crate::data::cross::Cross;
+use crate::data::number::percent;
 use crate::data::{Column, Table, Text};
 use crate::error::{Result, counted, listed};
 use crate::interp::{Builtin, Call, Fields, Object, Value, declare};
@@ -115,7 +115,7 @@ impl Object for Check {
                 "Excess crossovers",
                 "individual",
                 describe::take(ids, &report.excess_crossovers),
-                "Their DNA or their calls may be bad.",
+                "Their DNA or their calls may be bad; `subset(cross, without = [...])` leaves them out.",
             ),
         ];
         Ok(vec![
@@ -130,7 +130,7 @@ impl Object for Check {
 
     fn plot(&self, call: &mut Call) -> Result<Figure> {
         let along = |values: Vec<f64>, x: &str, y: &str| {
-            Panel::new(x, y).with(Layer::points(describe::linspace(1.0, values.len() as f64, values.len()), values))
+            Panel::new(x, y).with(Layer::points(describe::counting(values.len()), values))
         };
         crate::builtins::plots::chosen_panels(
             call,

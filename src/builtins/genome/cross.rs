@@ -1,15 +1,15 @@
 //! A cross as a value: loading, narrowing and simulating one.
 
-use crate::builtins::models::summary::percent;
 use crate::builtins::random::fresh_context;
 use crate::data::cross::{self, Cross, Options};
+use crate::data::number::percent;
 use crate::data::{Column, Matrix, Names, Table, Text, number};
 use crate::error::{Result, bail, counted, listed};
 use crate::interp::{Builtin, Call, Fields, Numbers, Object, Value, declare, index};
 use crate::output::Block;
 use crate::plot::{Figure, Layer, Mark, Panel, colour};
 use crate::stats::genome::simulate::{self, Plan, Qtl};
-use crate::stats::genome::{Kind, call};
+use crate::stats::genome::{Kind, Lineage, call};
 use crate::stats::{Context, describe, memory};
 use std::sync::Arc;
 
@@ -22,8 +22,8 @@ pub const BUILTINS: &[Builtin] = &[
         load_cross,
     ),
     declare(
-        "subset(cross, individuals?, markers?, chr?)",
-        "A cross with only some individuals, markers or chromosomes: each by name, by number, or by a mask.",
+        "subset(cross, individuals?, markers?, chr?, without?)",
+        "A cross with only some individuals, markers or chromosomes: each by name, by position, or by a mask. `without` leaves out the individuals or markers of those names.",
         "drop.markers pull.markers",
         "iron = dataset(\"iron\")\nsubset(iron, individuals = iron.pheno.sex == \"f\", chr = [2, 16])",
         subset,
@@ -81,13 +81,22 @@ fn subset(call: &mut Call) -> Result<Value> {
     let picked = |name: &str, names: &Names, noun: &str| {
         index::select(&call.value(name), names.len(), Some(names), noun).map_err(|error| call.point_at(name, error))
     };
-    let (rows, mut markers) = (
+    let (mut rows, mut markers) = (
         picked("individuals", &cross.ids, "individual")?.positions,
         picked("markers", &cross.markers, "marker")?.positions,
     );
     let chromosomes = chosen_chromosomes(call, &cross)?;
     markers
         .retain(|marker| chromosomes.iter().any(|&index| cross.genotypes.chromosomes[index].markers.contains(marker)));
+    let unwanted: Names = call.optional::<Column>("without")?.iter().flat_map(Column::labels).flatten().collect();
+    if let Some(name) =
+        unwanted.iter().find(|name| cross.ids.position(name).is_some() == cross.markers.position(name).is_some())
+    {
+        let error = call.fault("without", format!("`{name}` must be the name of either one individual or one marker"));
+        return Err(error.suggest(name, "", &[&cross.ids[..], &cross.markers].concat()));
+    }
+    rows.retain(|&row| unwanted.position(&cross.ids[row]).is_none());
+    markers.retain(|&marker| unwanted.position(&cross.markers[marker]).is_none());
     markers.sort_unstable();
     markers.dedup();
     if rows.is_empty() || markers.is_empty() {
@@ -149,6 +158,7 @@ fn simulate_cross(call: &mut Call) -> Result<Value> {
         ids: Names::numbered("", plan.individuals),
         pheno: Table::of([("y", y.into())]),
         genotypes: Arc::new(genotypes),
+        codes: cross::spellings(&[]),
     }))
 }
 
@@ -179,11 +189,36 @@ impl Object for Cross {
         fields.add("ids", || &self.ids);
     }
 
+    fn with_field(&self, name: &str, value: &Value) -> Result<Box<dyn Object>> {
+        let pheno = match (name, value) {
+            ("pheno", Value::Table(table)) if table.rows == self.ids.len() => Table::clone(table),
+            ("pheno", _) => bail!(
+                "`pheno` must be a table with a row for each of the {} individuals, in their order",
+                self.ids.len()
+            ),
+            _ => bail!("only the `pheno` of a cross can be changed"; "`subset` leaves out individuals or markers"),
+        };
+        // The genotypes were read in the light of these, and are matched to the rows by position.
+        let fixed: &[&str] = if self.has_x() { &["id", "sex", "pgm"] } else { &["id"] };
+        for name in fixed {
+            if let (Ok(old), Ok(new)) = (self.pheno.column(name), pheno.column(name))
+                && old.labels() != new.labels()
+            {
+                bail!("the `{name}` of a cross cannot be changed, since its genotypes depend on it"; "correct the file and load it again, or use a new column");
+            }
+        }
+        Ok(Box::new(Cross { pheno, ..self.clone() }))
+    }
+
     fn show(&self, _: &Context) -> Result<Vec<Block>> {
         let (genotypes, places) = (&self.genotypes, &self.genotypes.positions);
         let length: f64 =
             genotypes.chromosomes.iter().map(|own| places[own.markers.end - 1] - places[own.markers.start]).sum();
-        let with_x = if genotypes.chromosomes.iter().any(|own| own.is_x) { ", the X among them" } else { "" };
+        let written: Vec<&Text> = genotypes.state_calls(false, Lineage::Forward)[..genotypes.kind.states(false)]
+            .iter()
+            .map(|calls| self.code_of(calls[0]))
+            .collect();
+        let with_x = if self.has_x() { ", the X among them" } else { "" };
         let markers = format!(
             "{} on {}{with_x}, over {} cM",
             counted(places.len(), "marker"),
@@ -193,8 +228,9 @@ impl Object for Cross {
         Ok(vec![
             Block::Heading(format!("Cross: {}, {}", genotypes.kind.name(), counted(self.ids.len(), "individual"))),
             Block::Text(format!(
-                "{markers}; {} of the genotypes are called. Phenotypes: {}.",
+                "{markers}; {} of the genotypes are called, as {}. Phenotypes: {}.",
                 percent(describe::mean(&genotypes.typed_shares())),
+                listed(&written, 3),
                 listed(&self.pheno.names, 10)
             )),
         ])

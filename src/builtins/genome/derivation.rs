@@ -2,6 +2,7 @@
 
 use super::scan::Scan;
 use super::subject::Subject;
+use crate::data::cross::Cross;
 use crate::data::{Column, Matrix, Names, Text};
 use crate::error::{Error, Result};
 use crate::interp::{Call, Derivation, Value};
@@ -59,15 +60,9 @@ pub fn scan(scan: &Scan, call: &Call) -> Result<Derivation> {
             let (block, columns) =
                 (&mapped.blocks(&rows)[chromosome], mapped.columns(chromosome, &rows, context)?.values);
             null.extend(mapped.x_indicators(&rows).into_iter().filter(|_| block.is_x));
-            derivation = with_one_individual(
-                derivation,
-                mapped,
-                (chromosome, position - span.start),
-                &rows,
-                &cross.ids,
-                context,
-            )?
-            .with("chromosome", mapped.cross.chromosomes[chromosome].name.as_str());
+            derivation =
+                with_one_individual(derivation, mapped, (chromosome, position - span.start), &rows, cross, context)?
+                    .with("chromosome", mapped.cross.chromosomes[chromosome].name.as_str());
             (0..block.k).map(|a| linalg::column(&columns, a * span.len() + position - span.start).to_vec()).collect()
         }
     };
@@ -91,7 +86,7 @@ fn with_one_individual(
     mapped: &Mapped,
     (index, j): (usize, usize),
     rows: &[usize],
-    ids: &Names,
+    named: &Cross,
     context: &Context,
 ) -> Result<Derivation> {
     let (cross, chromosome, positions) = (&mapped.cross, &mapped.cross.chromosomes[index], &mapped.positions[index]);
@@ -117,15 +112,14 @@ fn with_one_individual(
     };
     let doubt = |i: usize| flanks(rows[i]).iter().flatten().count() as f64 - describe::range(&of_individual(i)).1 / 2.0;
     let i = describe::argmax((0..rows.len()).map(doubt)).unwrap_or(0);
-    let written = cross
-        .state_calls(chromosome.is_x, cross.lineages[rows[i]])
-        .map(|calls| ["AA", "AB", "BB"][(calls[0].trailing_zeros() as usize).min(2)]);
+    let written =
+        cross.state_calls(chromosome.is_x, cross.lineages[rows[i]]).map(|calls| named.code_of(calls[0]).as_str());
     let flank = |side: Option<(f64, usize)>| {
         side.map_or(Value::NA, |(at, state)| vec![(at - positions[j].at).abs(), (state + 1) as f64].into())
     };
     let [left, right] = flanks(rows[i]).map(flank);
     Ok(derivation
-        .with("id", ids[rows[i]].clone())
+        .with("id", named.ids[rows[i]].clone())
         .with("genotypes", Column::texts_from(written[..states].iter().copied()))
         .with("left", left)
         .with("right", right)

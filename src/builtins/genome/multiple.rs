@@ -35,7 +35,7 @@ fn find_loci(call: &mut Call) -> Result<Value> {
     let (subject, traits) = Subject::with_traits(call, 0.0)?;
     let ((name, _), names, context) =
         (joint::single(&traits, "find_loci")?, subject.position_names(), fresh_context(call));
-    let mut held = subject::covariates(call, subject.cross(), traits.rows())?;
+    let held = subject::covariates(call, subject.cross(), traits.rows())?;
     let (covariates, mut y) = (subject::numeric_columns(&held)?, traits.columns()[0].to_vec());
     let covariates: Vec<&[f64]> = covariates.iter().map(Vec::as_slice).collect();
     if let (Subject::Plain(genotypes), true) = (&subject, subject.has_gaps()) {
@@ -63,19 +63,15 @@ fn find_loci(call: &mut Call) -> Result<Value> {
     let posterior = multiple::posterior(&Candidates::new(&data, expected)?, is_exact, &context)?;
 
     let chosen = names.take(&posterior.best);
-    let loci = match &subject {
+    let specification = match &subject {
         Subject::Cross(cross, mapped) => {
-            let (loci, groups) = joint::loci_effects(cross, &chosen, mapped.model, &context)?;
-            held.extend(groups);
-            loci
+            joint::Loci::new(cross, &chosen, mapped.model, &context)?.specification((name, y.into()), held)?
         }
-        Subject::Plain(genotypes) => chosen
-            .iter()
-            .cloned()
-            .zip(describe::take(&genotypes.columns(), &posterior.best).into_iter().map(Value::from))
-            .collect(),
+        Subject::Plain(genotypes) => {
+            let columns = describe::take(&genotypes.columns(), &posterior.best).into_iter().map(Value::from);
+            qtl::specification((name, y.into()), held, chosen.iter().cloned().zip(columns).collect(), Vec::new())?
+        }
     };
-    let specification = qtl::specification((name, y.into()), held, loci)?;
     let recipe = Linear(specification.terms.clone());
     Ok(Value::object(Found {
         best: Model::fit(call, specification, recipe, &QtlView)?,
@@ -145,7 +141,7 @@ impl Object for Found {
             )
         });
         blocks.push(Block::Text(format!(
-            "The prior expects {} of the candidates to be loci. {method}",
+            "Inclusion is a candidate's probability of being a locus; given that one is there, its set holds 95% of the doubt about which candidate it is. The prior expects {} of the candidates to be loci. {method}",
             brief(self.expected)
         )));
         Ok(blocks)

@@ -1,5 +1,6 @@
 //! `peaks`.
 
+use super::permute::thresholds;
 use super::scan::{Scan, Setup};
 use crate::data::{Column, Table};
 use crate::error::Result;
@@ -9,19 +10,23 @@ use crate::stats::genome::peaks::{Peak, Rule};
 
 pub const BUILTINS: &[Builtin] = &[declare(
     "peaks(s, lod?, drop?)",
-    "The chromosomes with odds above 1 of carrying a QTL, each with its best position and 95% interval. `lod` selects by a LOD threshold instead; `drop` gives LOD intervals.",
+    "The chromosomes with odds above 1 of carrying a QTL, each with its best position and 95% interval. `lod` selects by a LOD threshold, or by the result of `permute`, instead; `drop` gives LOD intervals.",
     "find_peaks summary.scanone lodint bayesint lod_int",
     "peaks(scan(dataset(\"iron\"), [\"liver\", \"spleen\"], method = \"hk\"), lod = 4, drop = 1.5)",
     peaks,
 )];
 
 fn peaks(call: &mut Call) -> Result<Value> {
-    let (value, rule) = (call.value("s"), Rule { lod: call.optional("lod")?, drop: call.optional("drop")? });
-    if rule.drop.is_some_and(|drop| drop < 0.0) {
+    let (value, drop) = (call.value("s"), call.optional::<f64>("drop")?);
+    if drop.is_some_and(|drop| drop < 0.0) {
         return Err(call.mismatch("drop", "0 or more"));
     }
-    let scan = Scan::argument(call, &value)?;
-    Ok(table(&scan.setup, &scan.peaks(rule)).into())
+    let (scan, lods) = (Scan::argument(call, &value)?, thresholds(call, "lod")?);
+    if call.has("lod") && (![1, scan.lod.cols].contains(&lods.len()) || lods.iter().any(|lod| lod.is_nan())) {
+        return Err(call.mismatch("lod", "one number, one for each trait, or the result of `permute`"));
+    }
+    let rule = |t: usize| Rule { lod: lods.get(t).or(lods.first()).copied(), drop };
+    Ok(table(&scan.setup, &scan.peaks_by(rule)).into())
 }
 
 /// Each peak comes with its trait's number.

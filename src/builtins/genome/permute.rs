@@ -5,10 +5,11 @@ use crate::builtins::random::fresh_context;
 use crate::data::number::decimals;
 use crate::data::{Column, Matrix, Names, Table};
 use crate::error::{Result, counted};
-use crate::interp::{Builtin, Call, Derivation, Fields, Object, Value, declare};
+use crate::interp::{Builtin, Call, Derivation, Fields, Numbers, Object, Value, declare};
 use crate::output::{Block, Grid};
 use crate::plot::{Figure, Layer, Panel, colour, parts};
-use crate::stats::genome::permute::{self, Design};
+use crate::stats::genome::permute::{self, Scheme};
+use crate::stats::genome::strata::natural_strata;
 use crate::stats::{Context, describe, linalg, memory};
 
 pub const BUILTINS: &[Builtin] = &[declare(
@@ -42,10 +43,8 @@ fn permute(call: &mut Call) -> Result<Value> {
     memory::check(count, setup.names.len())?;
     let (mut maxima, mut within) = (Vec::new(), Vec::new());
     for y in setup.traits.columns() {
-        let (mut strata, is_selective) = setup
-            .subject
-            .cross()
-            .map_or((vec![0; y.len()], false), |cross| permute::natural_strata(&cross.genotypes, y));
+        let (mut strata, is_selective) =
+            setup.subject.cross().map_or((vec![0; y.len()], false), |cross| natural_strata(&cross.genotypes, y));
         let reasons = [
             (strata.iter().any(|label| label / 2 != strata[0] / 2), "the X chromosome's groups"),
             (is_selective, "the well and the poorly typed"),
@@ -64,7 +63,7 @@ fn permute(call: &mut Call) -> Result<Value> {
             .for_each(|(label, own)| *label += 6 * own);
         let shuffle = |loci: &dyn crate::stats::genome::loci::Loci| {
             permute::max_lods(
-                &Design {
+                &Scheme {
                     loci,
                     covariates: &covariates,
                     method: setup.method,
@@ -134,9 +133,7 @@ impl Object for Permutations {
             .right("highest LOD", two_places(&self.observed));
         Ok(vec![
             Block::Heading(format!("{}, {}", counted(self.max_lod.rows, "permutation"), self.restriction)),
-            Block::Grid(
-                grid.right("p", self.p_values().into_iter().map(crate::builtins::models::summary::p_value)).at_most(20),
-            ),
+            Block::Grid(grid.right("p", self.p_values().into_iter().map(crate::data::number::p_value)).at_most(20)),
         ])
     }
 
@@ -169,5 +166,13 @@ impl Object for Permutations {
 
     fn table(&self, _: &Context) -> Result<Table> {
         Table::from_matrix(&self.max_lod)
+    }
+}
+
+/// An option that is LOD thresholds, or the permutations that give them.
+pub fn thresholds(call: &Call, name: &str) -> Result<Vec<f64>> {
+    match call.value(name).downcast::<Permutations>() {
+        Some(permutations) => Ok(permutations.thresholds()),
+        None => Ok(call.optional::<Numbers>(name)?.unwrap_or_default().to_vec()),
     }
 }

@@ -2,7 +2,6 @@
 
 use super::subject::{self, Measures, Subject};
 use super::{charts, joint, peaks};
-use crate::builtins::models::evidence::probability_text;
 use crate::data::number::decimals;
 use crate::data::{Column, Matrix, Names, Table};
 use crate::error::{Result, bail, counted, listed};
@@ -10,6 +9,7 @@ use crate::interp::show::table_grid;
 use crate::interp::{Builtin, Call, Derivation, Fields, Object, Value, declare};
 use crate::output::Block;
 use crate::plot::Figure;
+use crate::stats::evidence::probability;
 use crate::stats::genome::peaks::{Map, Peak, Rule};
 use crate::stats::genome::scan::{self, Evidence, Method};
 use crate::stats::{Context, describe, memory};
@@ -52,17 +52,14 @@ pub struct Scan {
     posterior: OnceCell<Matrix>,
 }
 
-fn given_loci(call: &Call, subject: &Subject) -> Result<Vec<Vec<f64>>> {
+fn given_loci(call: &Call, subject: &Subject, traits: &Names) -> Result<Vec<Vec<f64>>> {
     match subject {
         _ if !call.has("given") => Ok(Vec::new()),
         Subject::Cross(cross, mapped) => {
-            let (loci, groups) = joint::loci_effects(
-                cross,
-                &joint::locus_names(call, "given", None)?,
-                mapped.model,
-                &call.interp.context,
-            )?;
-            subject::numeric_columns(&[loci, groups].concat())
+            let names =
+                joint::locus_names(call, "given", if let [only] = &traits[..] { Some((cross, only)) } else { None })?;
+            let loci = joint::Loci::new(cross, &names, mapped.model, &call.interp.context)?;
+            subject::numeric_columns(&[loci.effects(), loci.groups].concat())
         }
         Subject::Plain(genotypes) => {
             let (columns, names) = (genotypes.columns(), genotypes.names("locus"));
@@ -85,7 +82,8 @@ fn scan(call: &mut Call) -> Result<Value> {
         Some(call.get::<f64>("step")?).filter(|step| *step >= 0.0).ok_or_else(|| call.mismatch("step", "0 or more"))?;
     let (subject, traits) = Subject::with_traits(call, step)?;
     let mut covariates = subject::numeric_columns(&subject::covariates(call, subject.cross(), traits.rows())?)?;
-    covariates.extend(given_loci(call, &subject).map_err(|error| call.point_at("given", error))?);
+    covariates
+        .extend(given_loci(call, &subject, &traits.names("trait")).map_err(|error| call.point_at("given", error))?);
     let method = call.choice("method", &[("em", Method::Em), ("hk", Method::HaleyKnott)])?;
     let method = if subject.cross().is_some() { method } else { Method::HaleyKnott };
     let setup = Rc::new(Setup {
@@ -108,7 +106,7 @@ fn scan(call: &mut Call) -> Result<Value> {
     for first in (0..count).step_by(group) {
         progress.tick()?;
         let quiet = context.part();
-        found.extend(Scan::run(&setup, first..count.min(first + group), &quiet)?.peaks(Rule::default()));
+        found.extend(Scan::run(&setup, first..count.min(first + group), &quiet)?.peaks());
         quiet.take_notes().into_iter().for_each(|note| context.note(note));
     }
     Ok(peaks::table(&setup, &found).into())
@@ -152,15 +150,23 @@ impl Scan {
         self.evidence.of_trait(index, self.lod.column(index))
     }
 
-    /// `work` on each trait's LODs and log10 Bayes factors.
-    fn by_trait<T: Send>(&self, work: impl Fn(&Map, &[f64], Vec<f64>) -> T + Sync) -> Vec<T> {
+    /// `work` on each trait's column, LODs and log10 Bayes factors.
+    fn by_trait<T: Send>(&self, work: impl Fn(&Map, usize, &[f64], Vec<f64>) -> T + Sync) -> Vec<T> {
         let (map, lod, evidence) = (&self.setup.map, &self.lod, &self.evidence);
-        (0..lod.cols).into_par_iter().map(|t| work(map, lod.column(t), evidence.of_trait(t, lod.column(t)))).collect()
+        (0..lod.cols)
+            .into_par_iter()
+            .map(|t| work(map, t, lod.column(t), evidence.of_trait(t, lod.column(t))))
+            .collect()
     }
 
     /// Each peak, with its trait's number.
-    pub fn peaks(&self, rule: Rule) -> Vec<(usize, Peak)> {
-        let found = self.by_trait(|map, lod, log10_bf| map.peaks(lod, &log10_bf, rule));
+    pub fn peaks(&self) -> Vec<(usize, Peak)> {
+        self.peaks_by(|_| Rule::default())
+    }
+
+    /// As `peaks`, under each column's own rule.
+    pub fn peaks_by(&self, rule: impl Fn(usize) -> Rule + Sync) -> Vec<(usize, Peak)> {
+        let found = self.by_trait(|map, t, lod, log10_bf| map.peaks(lod, &log10_bf, rule(t)));
         self.traits
             .clone()
             .zip(found)
@@ -193,7 +199,7 @@ impl Scan {
     }
 
     fn log10_bf_genome(&self) -> Vec<f64> {
-        self.by_trait(|map, _, log10_bf| describe::log_sum_exp(&map.ln_weights(&log10_bf)) / LN_10)
+        self.by_trait(|map, _, _, log10_bf| describe::log_sum_exp(&map.ln_weights(&log10_bf)) / LN_10)
     }
 
     fn verdict(&self, found: &[(usize, Peak)]) -> String {
@@ -212,7 +218,7 @@ impl Scan {
             (0, Some(best)) => format!(
                 "No {unit} is likely to carry a QTL for {name}. The likeliest is {}, with a probability of {}.",
                 names[best],
-                probability_text(odds[best])
+                crate::data::number::probability(probability(odds[best]))
             ),
             (count, _) => {
                 let places = listed(&found.iter().map(|(_, peak)| &names[peak.chromosome]).collect::<Vec<_>>(), 10);
@@ -252,7 +258,7 @@ impl Object for Scan {
     }
 
     fn show(&self, _: &Context) -> Result<Vec<Block>> {
-        let (setup, found) = (&self.setup, self.peaks(Rule::default()));
+        let (setup, found) = (&self.setup, self.peaks());
         let method = match (setup.subject.cross(), setup.method) {
             (None, _) => "by regression",
             (_, Method::Em) => "by EM",
@@ -268,7 +274,10 @@ impl Object for Scan {
             )),
             Block::Answer(self.verdict(&found)),
         ];
-        blocks.extend((!found.is_empty()).then(|| Block::Grid(table_grid(&peaks::table(setup, &found), 15, 4))));
+        // With no map, a peak has no chromosome and no interval.
+        let columns: &[usize] = if setup.subject.cross().is_some() { &[0, 1, 2, 3, 4, 5, 6, 7] } else { &[0, 2, 4, 5] };
+        let shown = peaks::table(setup, &found).take_columns(columns)?;
+        blocks.extend((!found.is_empty()).then(|| Block::Grid(table_grid(&shown, 15, 4))));
         let overall = if self.lod.cols == 1 {
             format!(" For a QTL anywhere, log₁₀ BF = {}.", decimals(self.log10_bf_genome()[0], 2))
         } else {

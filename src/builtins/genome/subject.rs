@@ -30,11 +30,13 @@ pub enum Subject {
 
 impl Measures {
     fn from_table(table: &Table) -> Result<Measures> {
-        let numbers = |(name, column): (&Text, &Column)| match column.numbers() {
+        let numbers = |(name, column): (&Text, &Column)| {
+            match column.numbers() {
             Some(values) => Ok(values.clone()),
             None => refuse_stray_word(name, column).and_then(
-                |()| bail!("`{name}` holds text, where numbers are needed"; "leave it out with `drop(d, \"{name}\")`"),
+                |()| bail!("`{name}` holds text, and a trait must be numbers"; "leave it out; for two classes, `glm` fits one marker at a time"),
             ),
+        }
         };
         Ok(Measures::Columns(table.names.clone(), table.iter().map(numbers).collect::<Result<_>>()?))
     }
@@ -83,14 +85,19 @@ pub fn traits(call: &Call, name: &str, cross: Option<&Cross>) -> Result<Measures
 
 /// A plain genotype matrix or table. Two classes of text are coded 0 and 1; A, H and B are 0, 1 and 2.
 fn genotypes(call: &Call, name: &str, rows: usize) -> Result<Measures> {
+    let additive = |scores: &'static [f64]| {
+        call.interp.context.note("three genotypes count as 0, 1 and 2 copies here, so the effect is additive; a scan of a cross, or `qtl`, also fits dominance");
+        scores
+    };
     let coded = |(name, column): (&Text, &Column)| {
         let factor = match (column.numbers(), qtl::without_dashes(column.clone().into()).cells()) {
             (None, Some(cells)) => Factor::of(&cells),
             (numbers, _) => return Ok(numbers.cloned().unwrap_or_default()),
         };
         let scores: &[f64] = match factor.levels.iter().map(Text::as_str).collect::<Vec<_>>()[..] {
-            ["A", "B", "H"] => &[0.0, 2.0, 1.0],
-            ["AA", "AB", "BB"] | [] | [_] | [_, _] => &[0.0, 1.0, 2.0],
+            ["A", "B", "H"] => additive(&[0.0, 2.0, 1.0]),
+            ["AA", "AB", "BB"] => additive(&[0.0, 1.0, 2.0]),
+            [] | [_] | [_, _] => &[0.0, 1.0],
             _ => {
                 bail!("`{name}` holds text that is not genotypes of two or three classes"; "code the genotypes as numbers, or leave this column out")
             }

@@ -2,10 +2,11 @@
 
 use super::{history, starting_values};
 use crate::builtins::formula::{self, Computed, NewRows, Resolver};
-use crate::builtins::models::verbs::Wanted;
+use crate::builtins::models::curves;
+use crate::builtins::models::verbs::{Wanted, prediction_interval};
 use crate::builtins::models::{Estimates, charts, offer_quality, summary};
 use crate::data::number::brief;
-use crate::data::{Column, Matrix, Names, Table};
+use crate::data::{Matrix, Names, Table};
 use crate::error::{Kind, Result, bail};
 use crate::interp::{Builtin, Call, Derivation, Fields, FromValue, Interp, Numbers, Object, Value, declare};
 use crate::model::folds::Folds;
@@ -63,7 +64,7 @@ fn nls(call: &mut Call) -> Result<Value> {
 
 /// The curve's inputs at the rows of a frame.
 fn inputs_at(shape: &Computed, frame: &Frame) -> Vec<Value> {
-    let rows: Vec<usize> = (0..frame.rows).map(|row| frame.origin(row)).collect();
+    let rows = frame.origins();
     shape.inputs.iter().map(|input| input.at_rows(&rows)).collect()
 }
 
@@ -95,12 +96,8 @@ impl Curve {
         names: Names,
         start: Vec<f64>,
     ) -> Result<Curve> {
-        let (inputs, scales, context) =
-            (inputs_at(&shape, &frame), frame.row_scales().unwrap_or_default(), interp.context.part());
-        let scaled = |mut values: Vec<f64>| {
-            values.iter_mut().zip(&scales).for_each(|(value, scale)| *value *= scale);
-            values
-        };
+        let (inputs, context) = (inputs_at(&shape, &frame), interp.context.part());
+        let scaled = |values: Vec<f64>| frame.scaled(values);
         let y = scaled(frame.y()?.to_vec());
         let fit =
             curve::fit(&mut |at| evaluate(interp, &shape, &inputs, at, frame.rows).map(scaled), &y, &start, &context)?;
@@ -154,9 +151,13 @@ impl Curve {
     /// The standard error of the curve, from its tangent in the parameters.
     fn errors(&self, interp: &mut Interp, inputs: &[Value], rows: usize) -> Result<Vec<f64>> {
         let slopes = self.slopes(interp, inputs, &self.fit.coef, rows)?;
-        let variances = self.fit.tangent.leverages(&slopes.iter().map(Vec::as_slice).collect::<Vec<_>>(), rows);
+        let variances = self.fit.tangent.leverages(&linalg::slices(&slopes), rows, &interp.context)?;
         let dispersion = self.quality().dispersion();
         Ok(variances.iter().map(|variance| (variance * dispersion).sqrt()).collect())
+    }
+
+    pub fn inputs(&self) -> Vec<&formula::Input> {
+        self.shape.inputs.iter().filter(|input| input.is_per_row).collect()
     }
 
     fn per_row_inputs(&self) -> Vec<usize> {
@@ -169,19 +170,18 @@ impl Curve {
         let inputs = new.as_ref().map_or_else(|| Ok(self.shape.fitted_inputs()), |new| self.shape.new_inputs(new))?;
         let first_length = self.per_row_inputs().first().and_then(|&i| inputs[i].cells()).map(|cells| cells.len());
         let rows = new.as_ref().map_or(Some(self.frame.table_rows), NewRows::rows).or(first_length).unwrap_or(1);
+        let means = evaluate(call.interp, &self.shape, &inputs, &self.fit.coef, rows)?;
+        if wanted == Wanted::Response {
+            return Ok(means.into());
+        }
+        let mut errors = self.errors(call.interp, &inputs, rows)?;
+        errors.iter_mut().zip(&means).filter(|(_, mean)| mean.is_nan()).for_each(|(error, _)| *error = f64::NAN);
         match wanted {
-            Wanted::Response => evaluate(call.interp, &self.shape, &inputs, &self.fit.coef, rows).map(Value::from),
-            Wanted::Errors => {
-                let (means, errors) = (
-                    evaluate(call.interp, &self.shape, &inputs, &self.fit.coef, rows)?,
-                    self.errors(call.interp, &inputs, rows)?,
-                );
-                Ok(Column::numbers_from(
-                    means.iter().zip(errors).map(|(mean, error)| if mean.is_nan() { f64::NAN } else { error }),
-                )
-                .into())
+            Wanted::Errors => Ok(errors.into()),
+            Wanted::Interval => {
+                prediction_interval(call, &means, &errors, self.quality(), &self.frame).map(Value::from)
             }
-            _ => bail!("a curve predicts only its \"response\" and \"se\""),
+            _ => bail!("a curve predicts only its \"response\", \"se\" and \"interval\""),
         }
     }
 
@@ -206,7 +206,7 @@ impl Curve {
         let panel = Panel::new(&self.shape.inputs[i].name, name)
             .with_all(bars)
             .with(Layer::points(x, y.clone()).coloured(colour::BLUE));
-        Ok(panel.with_all(charts::banded(&grid, &means, Some(&reach), Family::Gaussian, colour::RED)))
+        Ok(panel.with_all(curves::banded(&grid, &means, Some(&reach), Family::Gaussian, colour::RED)))
     }
 }
 
@@ -250,11 +250,7 @@ impl Object for Curve {
 
     fn plot(&self, call: &mut Call) -> Result<Figure> {
         crate::builtins::plots::chosen_panels(call, &["fit", "residuals", "quantiles", "spread"], 2, |kind, call| {
-            let mut residuals = self.residuals()?;
-            residuals
-                .iter_mut()
-                .zip(self.frame.row_scales().unwrap_or_default())
-                .for_each(|(residual, scale)| *residual *= scale);
+            let residuals = self.frame.scaled(self.residuals()?);
             Ok(vec![if kind == "fit" {
                 self.fit_panel(call.interp)?
             } else {
@@ -264,9 +260,7 @@ impl Object for Curve {
     }
 
     fn derivation(&self, call: &mut Call) -> Result<Derivation> {
-        let (rows, scales) = (self.frame.rows, self.frame.row_scales().unwrap_or_else(|| vec![1.0; self.frame.rows]));
-        let scaled =
-            |values: &[f64]| values.iter().zip(&scales).map(|(value, scale)| value * scale).collect::<Vec<f64>>();
+        let (rows, scaled) = (self.frame.rows, |values: &[f64]| self.frame.scaled(values.to_vec()));
         let slopes = self.slopes(call.interp, &inputs_at(&self.shape, &self.frame), &self.fit.coef, rows)?;
         let slopes =
             Matrix::from(linalg::from_columns(rows, &slopes.iter().map(|slope| scaled(slope)).collect::<Vec<_>>()));

@@ -145,13 +145,14 @@ fn ml_binomial(call: &mut Call) -> Result<Value> {
         bail!("there cannot be {hits} successes in {trials} trials"; "the order is `ml_binomial(k, n)`, with n from 1 to 1e15");
     }
     let p = hits / trials;
-    if p == 0.0 || p == 1.0 {
+    let se = if 0.0 < p && p < 1.0 { (p * (1.0 - p) / trials).sqrt() } else { f64::NAN };
+    if se.is_nan() {
         call.interp.context.note(
-            "at 0 or 1 the error bar's formula gives 0, which understates the doubt; `posterior` gives an interval",
+            "at 0 or 1 the likelihood has no rounded peak, so there is no error bar; `confint` gives an interval",
         );
     }
     let loglik = Distribution::Binomial { n: trials, p }.ln_density(hits);
-    closed_form(call, Method::Binomial { hits, trials }, loglik, &[("p", p, (p * (1.0 - p) / trials).sqrt())])
+    closed_form(call, Method::Binomial { hits, trials }, loglik, &[("p", p, se)])
 }
 
 fn as_record(names: &Names, values: &[f64]) -> Value {
@@ -204,7 +205,10 @@ fn log_evidence(call: &mut Call) -> Result<Value> {
         ));
     }
     for ((name, width), se) in fit.names.iter().zip(&widths).zip(fit.estimates().se()) {
-        if !(*width >= TAU.sqrt() * se && width.is_finite() && se > 0.0) {
+        if se.is_nan() {
+            bail!("{name} has no error bar, so Laplace's approximation does not apply"; "`posterior` gives the exact evidence");
+        }
+        if !(*width >= TAU.sqrt() * se && width.is_finite()) {
             bail!("`widths` gives {name} a width of {}, which cannot hold its uncertainty of ±{}", brief(*width), brief(se);
                 "Laplace's approximation needs a peak inside the prior: a finite width of at least {}", brief(TAU.sqrt() * se));
         }
@@ -220,6 +224,30 @@ impl Estimate {
             coef: self.coef.clone(),
             covariance: self.covariance.clone(),
             reference: Distribution::STANDARD_NORMAL,
+        }
+    }
+
+    /// The lower ends, then the upper ones. A Gaussian interval could reach a chance below 0, or a negative mean.
+    pub fn exact_interval(&self, level: f64) -> Option<Vec<f64>> {
+        let (low, high) = (0.5 - level / 2.0, 0.5 + level / 2.0);
+        match (&self.method, &self.coef[..]) {
+            // Clopper and Pearson's.
+            (&Method::Binomial { hits, trials }, _) => Some(vec![
+                if hits > 0.0 { Distribution::Beta { a: hits, b: trials - hits + 1.0 }.quantile(low) } else { 0.0 },
+                if hits < trials { Distribution::Beta { a: hits + 1.0, b: trials - hits }.quantile(high) } else { 1.0 },
+            ]),
+            // The sample's mean over the true one is a gamma variable.
+            (Method::Sample { x, .. }, &[mean]) => {
+                let ratio = Distribution::Gamma { shape: x.len() as f64, scale: 1.0 / x.len() as f64 };
+                Some(vec![mean / ratio.quantile(high), mean / ratio.quantile(low)])
+            }
+            (Method::Sample { x, .. }, &[mean, sd]) => {
+                let df = x.len() as f64 - 1.0;
+                let reach = Distribution::Student { df }.quantile(high) * sd / df.sqrt();
+                let sigma = |share: f64| sd * (x.len() as f64 / Distribution::chi_squared(df).quantile(share)).sqrt();
+                Some(vec![mean - reach, sigma(high), mean + reach, sigma(low)])
+            }
+            _ => None,
         }
     }
 
@@ -255,7 +283,7 @@ impl Estimate {
         let gaussian: Vec<f64> = offsets
             .iter()
             .zip(&heights)
-            .map(|(z, height)| if height.is_nan() || se == 0.0 { f64::NAN } else { (-z * z / 2.0).exp() })
+            .map(|(z, height)| if height.is_nan() || se.is_nan() { f64::NAN } else { (-z * z / 2.0).exp() })
             .collect();
         Ok(Panel::new(&self.names[j], "relative likelihood")
             .with(Layer::line(x.clone(), heights).labelled("exact"))

@@ -1,5 +1,6 @@
 //! `gam`.
 
+use super::curves;
 use super::{Model, View, charts, options, summary};
 use crate::builtins::formula;
 use crate::data::number::decimals;
@@ -43,21 +44,17 @@ fn smooth_labels(model: &Model) -> Names {
 fn effect(model: &Model, term: &Term, context: &Context) -> Result<Vec<f64>> {
     let (fit, frame): (&GamFit, _) = (model.own_fit(), &model.frame);
     if let Some(index) = fit.smooth.iter().position(|smooth| smooth == term) {
-        return Ok(describe::centred(
-            &fit.model.effect(index, frame.variables[term.parts[0].variable].single()?, false, context)?.0,
-        ));
+        return Ok(describe::centred(&fit.model.effect(
+            index,
+            frame.variables[term.parts[0].variable].single()?,
+            context,
+        )?));
     }
-    let span = fit
-        .encoding
-        .terms
-        .list
-        .iter()
-        .position(|plain| plain == term)
-        .map_or(0..0, |index| fit.encoding.spans[index].clone());
+    let span = fit.encoding.span_of(term).unwrap_or_default();
     Ok(describe::centred(&linalg::combine(
         frame.rows,
         &fit.encoding.design(frame)?.columns()[span.clone()],
-        &fit.model.linear_coefficients().0[span],
+        &fit.model.linear_coefficients()[span],
     )))
 }
 
@@ -82,21 +79,15 @@ fn effect_panel(model: &Model, term: &Term, residuals: &[f64], context: &Context
     let (grid, curve, variances) = match fit.smooth.iter().position(|smooth| smooth == term) {
         Some(index) => {
             let grid = describe::linspace(describe::range(x).0, describe::range(x).1, 300);
-            let (curve, variances) = fit.model.effect(index, &grid, true, context)?;
-            let shift = describe::mean(&fit.model.effect(index, x, false, context)?.0);
+            let (curve, variances) =
+                (fit.model.effect(index, &grid, context)?, fit.model.effect_variances(index, &grid, context)?);
+            let shift = describe::mean(&fit.model.effect(index, x, context)?);
             (grid, curve.iter().map(|value| value - shift).collect(), variances)
         }
         None => {
-            let (order, span) = (
-                Column::Numbers(x.clone()).order(false),
-                fit.encoding
-                    .terms
-                    .list
-                    .iter()
-                    .position(|plain| plain == term)
-                    .map_or(0..0, |index| fit.encoding.spans[index].clone()),
-            );
-            let (design, covariance) = (fit.encoding.design(&model.frame)?, fit.model.linear_coefficients().1);
+            let (order, span) =
+                (Column::Numbers(x.clone()).order(false), fit.encoding.span_of(term).unwrap_or_default());
+            let (design, covariance) = (fit.encoding.design(&model.frame)?, fit.model.linear_covariance());
             let centred: Vec<Vec<f64>> =
                 design.columns()[span.clone()].iter().map(|column| describe::centred(column)).collect();
             let variance = |&row: &usize| {
@@ -117,7 +108,13 @@ fn effect_panel(model: &Model, term: &Term, residuals: &[f64], context: &Context
         let (low, high) = describe::range(&curve);
         panel.y.limits = Some((low - 4.0, high + 4.0));
     }
-    Ok(Some(panel.with_all(charts::banded(&grid, &curve, Some(&reach), Family::Gaussian, colour::RED))))
+    Ok(Some(panel.with_all(curves::banded(
+        &grid,
+        &curve,
+        (!fit.model.separated).then_some(&reach),
+        Family::Gaussian,
+        colour::RED,
+    ))))
 }
 
 /// Textbook backfitting from zero, one term at a time: the RSS after each cycle, and the first term's first effect.
@@ -152,6 +149,7 @@ impl View for GamView {
         fields.add("edf", || {
             Value::named(Column::numbers_from(fit.model.term_dfs.iter().map(|(df, _)| *df)), smooth_labels(model))
         });
+        fields.add("separated", || fit.model.separated);
         fields.add("family", || options::family_name(model.any_fit().family()));
         fields.try_add("effects", |context| {
             let each = terms.list.iter().map(|term| effect(model, term, context)).collect::<Result<Vec<_>>>()?;
@@ -181,6 +179,7 @@ impl View for GamView {
             "{} A term with 1 df is a straight line; anova(m) tests each term and its bend.",
             summary::closeness(model, context)?
         )));
+        blocks.extend(fit.model.separated.then(|| summary::separation("some term")));
         Ok(blocks)
     }
 

@@ -1,9 +1,11 @@
 //! `anova`: tests between nested models.
 
 use super::Model;
-use super::summary::{p_is, p_value};
+use crate::builtins::formula::Input;
 use crate::builtins::likelihood::Curve;
+use crate::builtins::tables::as_table;
 use crate::data::number::brief;
+use crate::data::number::{p_is, p_value};
 use crate::data::{Column, Table, Text};
 use crate::error::{Result, bail};
 use crate::interp::{Builtin, Call, Derivation, Fields, Object, Value, declare};
@@ -25,6 +27,8 @@ struct Comparison {
     test: Test,
     /// The smaller model's formula, then the larger's.
     formulas: [String; 2],
+    /// The larger model's flexibility, or its terms, were chosen on these rows.
+    was_chosen: bool,
 }
 
 fn anova(call: &mut Call) -> Result<Value> {
@@ -32,7 +36,9 @@ fn anova(call: &mut Call) -> Result<Value> {
     if let (Some(a), Some(b)) = (a.downcast::<Curve>(), b.downcast::<Curve>()) {
         inference::require_same_data(&a.frame, &b.frame)?;
         let (small, large) = if a.quality().df > b.quality().df { (b, a) } else { (a, b) };
+        require_inputs_among(&small.inputs(), &large.inputs())?;
         return Ok(Value::object(Comparison {
+            was_chosen: false,
             test: Test::nested(small.quality(), large.quality())?,
             formulas: [small.formula.clone(), large.formula.clone()],
         }));
@@ -44,12 +50,34 @@ fn anova(call: &mut Call) -> Result<Value> {
     let second = Model::argument(call, "b")?;
     let (test, swapped) =
         inference::compare((first.any_fit(), &first.frame), (second.any_fit(), &second.frame), &call.interp.context)?;
-    let mut formulas = if swapped { [&second, &first] } else { [&first, &second] }.map(super::summary::described);
+    let [small, large] = if swapped { [&second, &first] } else { [&first, &second] };
+    if small.any_fit().encoding().is_none() || large.any_fit().encoding().is_none() {
+        require_inputs_among(&small.inputs(), &large.inputs())?;
+    }
+    let mut formulas = [small, large].map(super::summary::described);
     if formulas[0] == formulas[1] {
         formulas[0] += " (simpler)";
         formulas[1] += " (more flexible)";
     }
-    Ok(Value::object(Comparison { test, formulas }))
+    Ok(Value::object(Comparison {
+        test,
+        formulas,
+        was_chosen: large.fitted.tuning.is_some() || large.fitted.steps.is_some(),
+    }))
+}
+
+/// Smoothers and curves have no columns to compare. But the smaller model cannot use a variable that the larger lacks.
+fn require_inputs_among(small: &[&Input], large: &[&Input]) -> Result<()> {
+    let columns = |inputs: &[&Input]| {
+        let tables = inputs.iter().filter_map(|input| as_table(&input.value, &input.name, &Context::default()).ok());
+        tables.flat_map(|table| table.columns).collect::<Vec<Column>>()
+    };
+    let offered = columns(large);
+    let is_offered = |input: &&Input| {
+        large.iter().any(|other| other.name == input.name)
+            || columns(&[input]).iter().all(|own| offered.iter().any(|other| other.equals(own)))
+    };
+    if small.iter().all(is_offered) { Ok(()) } else { Err(inference::not_nested()) }
 }
 
 fn term_table(model: &Model, context: &Context) -> Result<Table> {
@@ -57,7 +85,8 @@ fn term_table(model: &Model, context: &Context) -> Result<Table> {
         bail!("`anova` of one model tests the terms of an `lm`, `glm`, `qtl` or `gam`"; "test a smoother against a line with `anova(lm(y ~ x, d), m)`");
     };
     let full = model.any_fit().require_quality()?;
-    let tests: Vec<(Text, Test)> = inference::test_terms(recipe, model.any_fit().terms(), full, &model.frame, context)?;
+    let held = model.any_fit().with_choices_held(&model.frame);
+    let tests: Vec<(Text, Test)> = inference::test_terms(recipe, model.any_fit().terms(), full, &held, context)?;
     let column = |part: fn(&Test) -> f64| Column::numbers_from(tests.iter().map(|(_, test)| part(test)));
     let statistic = if full.estimates_scale { "f" } else { "deviance" };
     let terms = ("term", Column::texts_from(tests.iter().map(|(label, _)| label.clone())));
@@ -67,7 +96,7 @@ fn term_table(model: &Model, context: &Context) -> Result<Table> {
         (statistic, column(|test| test.statistic)),
         ("p", column(|test| test.p)),
     ]);
-    if let Some(bends) = model.any_fit().nonlinearity(&model.frame, context)? {
+    if let Some(bends) = model.any_fit().nonlinearity(&held, context)? {
         table.set(
             &format!("nonlinear_{statistic}"),
             Column::numbers_from(bends.iter().map(|test| test.map_or(f64::NAN, |test| test.statistic))),
@@ -121,7 +150,14 @@ impl Object for Comparison {
         Ok(vec![
             Block::Answer(format!("{verdict} ({}).", p_is(p))),
             Block::Grid(grid),
-            Block::Text(format!("{figures}.")),
+            Block::Text(format!(
+                "{figures}.{}",
+                if self.was_chosen {
+                    " The larger model was chosen on these same rows, so p is too hopeful."
+                } else {
+                    ""
+                }
+            )),
         ])
     }
 

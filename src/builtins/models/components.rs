@@ -6,7 +6,8 @@ use crate::builtins::formula::{Computed, NewRows, Source, to_data};
 use crate::data::{Column, Factor, Matrix, Text};
 use crate::error::{Result, bail, listed};
 use crate::interp::{Builtin, Call, Derivation, Fields, Object, Value, declare};
-use crate::model::latent::Projection;
+use crate::model::Encoding;
+use crate::model::projection::Projection;
 use crate::model::{Frame, Terms, Variable};
 use crate::output::{Block, Grid};
 use crate::plot::{Figure, Panel, parts};
@@ -48,11 +49,17 @@ fn pca(call: &mut Call) -> Result<Value> {
         .map(|(name, value)| Ok(Variable::new(name.clone(), to_data(name, value)?)))
         .collect::<Result<Vec<Variable>>>()?;
     let frame = Frame::new(variables.first().map_or(0, |variable| variable.data.rows()), variables, None).complete()?;
-    let projection =
-        Projection::principal(&Terms::main_effects(&frame), &frame, scaling(call)?, usize::MAX, &call.interp.context)?;
+    let projection = Projection::principal(
+        Encoding::learn_centred(&frame, &Terms::main_effects(&frame))?,
+        &frame,
+        scaling(call)?,
+        usize::MAX,
+        &call.interp.context,
+    )?;
     let groups = labels.iter().filter_map(|(_, value)| value.cells()).find(|cells| cells.distinct().0.len() <= 9);
     let source = Source {
         formula: String::new(),
+        first_genotypes: Vec::new(),
         variables: given.into_iter().map(|(name, value)| Computed::given(name, value)).collect(),
     };
     Ok(Value::object(Components { projection, frame, source, groups }))
@@ -91,8 +98,7 @@ impl Object for Components {
     }
 
     fn show(&self, _: &Context) -> Result<Vec<Block>> {
-        let sds: Vec<f64> =
-            self.projection.sizes.iter().map(|size| size / ((self.frame.rows - 1) as f64).sqrt()).collect();
+        let sds = self.projection.sds(self.frame.rows);
         let grid = shares(
             Grid::default().right("component", 1..=sds.len()).numbers("sd", &sds),
             "of the variance",
@@ -113,9 +119,7 @@ impl Object for Components {
         if by.as_ref().is_some_and(|by| by.len() != self.frame.table_rows || by.distinct().0.len() > 50) {
             bail!("`by` needs a label for each of the {} rows, in at most 50 groups", self.frame.table_rows);
         }
-        let groups = by.map(|by| {
-            Factor::of(&by.take(&(0..self.frame.rows).map(|row| self.frame.origin(row)).collect::<Vec<_>>()))
-        });
+        let groups = by.map(|by| Factor::of(&by.take(&self.frame.origins())));
         crate::builtins::plots::chosen_panels(call, &["scores", "loadings", "scree"], 3, |kind, _| {
             let shown = &self.projection.explained[..self.projection.explained.len().min(15)];
             let scree = || {

@@ -3,6 +3,7 @@
 use super::latent::shares;
 use super::{Model, View, charts, summary};
 use crate::builtins::formula;
+use crate::data::number::percent;
 use crate::data::{Matrix, Names};
 use crate::error::Result;
 use crate::interp::{Builtin, Call, Derivation, Fields, Numbers, Value, declare};
@@ -47,19 +48,16 @@ fn explained(fit: &DiscriminantFit) -> Vec<f64> {
     fit.lda.f.iter().map(|f| f / describe::sum(&fit.lda.f).max(f64::MIN_POSITIVE)).collect()
 }
 
-fn predictor_names(fit: &DiscriminantFit) -> Names {
-    fit.encoding.names[1..].iter().cloned().collect()
-}
-
 fn axes(fit: &DiscriminantFit) -> Matrix {
-    Matrix::from(fit.lda.axes.clone()).named(predictor_names(fit), Names::numbered("axis", fit.lda.f.len()))
+    Matrix::from(fit.lda.axes.clone()).named(fit.encoding.predictor_names(), Names::numbered("axis", fit.lda.f.len()))
 }
 
 impl View for DiscriminantView {
     fn fields(&self, model: &Model, fields: &mut Fields) {
         let (fit, levels): (&DiscriminantFit, _) =
             (model.own_fit(), model.frame.class_factor().map(|classes| classes.levels.clone()));
-        fields.add("means", || Matrix::from(fit.lda.means.clone()).named(levels.clone(), predictor_names(fit)));
+        fields
+            .add("means", || Matrix::from(fit.lda.means.clone()).named(levels.clone(), fit.encoding.predictor_names()));
         fields.add("axes", || axes(fit));
         fields.try_add("scores", |_| Ok(model.frame.spread_matrix(model.any_fit().scores(&model.frame)?)));
         fields.add("explained", || explained(fit));
@@ -96,7 +94,7 @@ impl View for DiscriminantView {
                 let labels: Vec<String> = explained(fit)
                     .iter()
                     .zip(1..)
-                    .map(|(&share, number)| format!("axis {number} ({})", summary::percent(share)))
+                    .map(|(&share, number)| format!("axis {number} ({})", percent(share)))
                     .collect();
                 Ok(vec![charts::scores(
                     &fit.lda.scores(&design.predictors(), fit.components.min(2)),
@@ -109,7 +107,8 @@ impl View for DiscriminantView {
                 let weights =
                     fit.lda.axes.columns(0, fit.components.min(3)).map_with_location(|j, _, weight| weight * sds[j]);
                 Ok(vec![charts::along_predictors(
-                    &Matrix::from(weights).named(predictor_names(fit), Names::numbered("axis ", fit.components.min(3))),
+                    &Matrix::from(weights)
+                        .named(fit.encoding.predictor_names(), Names::numbered("axis ", fit.components.min(3))),
                     "weight for one sd",
                 )])
             }

@@ -75,10 +75,7 @@ impl View for GeneralisedView {
         )));
         let quality = model.any_fit().require_quality()?;
         if model.own_fit::<GeneralisedFit>().separated {
-            blocks.push(Block::Answer(format!(
-                "Separation: {} can predict some rows without error, so the estimates grow without limit and have no standard errors. Predictions still work; `ridge` gives finite estimates.",
-                separators(model)?
-            )));
+            blocks.push(summary::separation(&separators(model)?));
         } else if family == Family::Poisson && quality.deviance > 1.5 * quality.df_resid() + 10.0 {
             blocks.push(Block::Text("The deviance is well above its degrees of freedom: the counts vary more than Poisson counts do, so these errors are too small.".into()));
         }

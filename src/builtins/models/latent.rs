@@ -2,11 +2,13 @@
 
 use super::{Model, View, charts, options, summary};
 use crate::builtins::formula;
-use crate::data::{Matrix, Names};
+use crate::data::Matrix;
+use crate::data::number::percent;
 use crate::error::{Result, counted};
 use crate::interp::{Builtin, Call, Derivation, Fields, Value, declare};
 use crate::model::Frame;
-use crate::model::latent::{Latent, LatentFit, Projection, response_columns};
+use crate::model::latent::{Latent, LatentFit};
+use crate::model::projection::{Projection, response_columns};
 use crate::output::{Block, Grid};
 use crate::plot::Panel;
 use crate::stats::learn::Scaling;
@@ -52,16 +54,13 @@ fn latent(call: &mut Call, view: &'static LatentView) -> Result<Value> {
 
 /// A row for each predictor, and a column for each component.
 pub fn by_predictor(projection: &Projection, values: &linalg::Matrix) -> Matrix {
-    Matrix::from(values.clone())
-        .named(projection.encoding.names[1..].iter().cloned().collect::<Names>(), projection.component_names())
+    Matrix::from(values.clone()).named(projection.encoding.predictor_names(), projection.component_names())
 }
 
 /// The fields that `pca`, `pcr` and `pls` share.
 pub fn offer_projection(fields: &mut Fields, projection: &Projection, frame: &Frame) {
     fields.add("components", || projection.sizes.len());
-    fields.add("sd", || {
-        projection.sizes.iter().map(|size| size / ((frame.rows - 1) as f64).sqrt()).collect::<Vec<f64>>()
-    });
+    fields.add("sd", || projection.sds(frame.rows));
     fields.add("explained", || projection.explained.clone());
     fields.try_add("scores", |_| {
         Ok(frame.spread_matrix(Matrix::from(projection.scores(frame)?).named(None, projection.component_names())))
@@ -71,8 +70,8 @@ pub fn offer_projection(fields: &mut Fields, projection: &Projection, frame: &Fr
 
 /// Shares of a whole, with their running total.
 pub fn shares(grid: Grid, header: &str, shares: &[f64]) -> Grid {
-    let totals = (1..=shares.len()).map(|count| summary::percent(describe::sum(&shares[..count])));
-    grid.right(header, shares.iter().map(|&share| summary::percent(share))).right("so far", totals)
+    let totals = (1..=shares.len()).map(|count| percent(describe::sum(&shares[..count])));
+    grid.right(header, shares.iter().map(|&share| percent(share))).right("so far", totals)
 }
 
 /// The scores, or the first three components' loadings.
@@ -87,7 +86,7 @@ pub fn projection_panel(
             .explained
             .iter()
             .zip(1..)
-            .map(|(&share, number)| format!("component {number} ({})", summary::percent(share)))
+            .map(|(&share, number)| format!("component {number} ({})", percent(share)))
             .collect();
         return Ok(charts::scores(&projection.scores(frame)?, &labels, groups));
     }
@@ -131,7 +130,7 @@ impl View for LatentView {
                 };
                 let values: Vec<f64> =
                     projection.weights.row_iter().map(|row| importance(row.iter().copied().collect())).collect();
-                Value::named(values, projection.encoding.names[1..].iter().cloned().collect::<Names>())
+                Value::named(values, projection.encoding.predictor_names())
             });
         }
     }

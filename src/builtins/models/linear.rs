@@ -12,7 +12,7 @@ use crate::stats::{Context, linalg};
 pub const BUILTINS: &[Builtin] = &[declare(
     "lm(formula, d?, weights?, sigma?)",
     "Least squares. With a known `sigma` (one, or one for each row) it gives `chi2`, and errors that are not rescaled. Fields: coef, se, t, p, fitted, residuals, r2, sigma, aic and more; see `names(m)`.",
-    "ols LinearRegression lstsq regression aov t.test",
+    "ols LinearRegression lstsq regression aov",
     "lm(Ozone ~ Temp + Wind, dataset(\"airquality\"))",
     |call| formula::specify(call).and_then(|specification| fit(call, specification)),
 )];
@@ -50,8 +50,8 @@ pub fn with_data(derivation: Derivation, model: &Model) -> Result<Derivation> {
 
 impl View for LinearView {
     fn fields(&self, model: &Model, fields: &mut Fields) {
-        fields.try_add("leverage", |_| {
-            Ok(model.frame.spread(model.own_fit::<LinearFit>().leverages(&model.frame)?.into()))
+        fields.try_add("leverage", |context| {
+            Ok(model.frame.spread(model.own_fit::<LinearFit>().leverages(&model.frame, context)?.into()))
         });
     }
 

@@ -4,7 +4,9 @@ pub mod additive;
 pub mod anova;
 pub mod charts;
 pub mod components;
+pub mod curves;
 pub mod discriminant;
+mod effects;
 mod estimates;
 pub mod evidence;
 pub mod generalised;
@@ -14,15 +16,16 @@ pub mod options;
 pub mod penalised;
 pub mod predictions;
 pub mod qtl;
-pub mod selection;
 pub mod smoothers;
+pub mod stepwise;
+pub mod subsets;
 pub mod summary;
 pub mod validation;
 pub mod verbs;
 
 pub use estimates::Estimates;
 
-use super::formula::{Source, Specification};
+use super::formula::{Input, Source, Specification};
 use crate::data::{Column, Matrix, Names, Table};
 use crate::error::Result;
 use crate::interp::{Call, Derivation, Fields, Object, Value};
@@ -104,6 +107,11 @@ impl Model {
 
     pub fn any_fit(&self) -> &dyn Fit {
         &*self.fitted.fit
+    }
+
+    /// The per-row values that its terms are computed from.
+    pub fn inputs(&self) -> Vec<&Input> {
+        self.source.inputs(&self.any_fit().terms().variables())
     }
 
     /// The fit, as the type that this model's view goes with.
@@ -276,14 +284,16 @@ impl Object for Model {
             fields.add("tuning", || options::tuning_table(tuning));
         }
         if let Some(steps) = &self.fitted.steps {
-            fields.add("steps", || selection::steps_table(steps));
+            fields.add("steps", || stepwise::steps_table(steps));
         }
     }
 
     fn show(&self, context: &Context) -> Result<Vec<Block>> {
         let mut blocks = self.view.summary(self, context)?;
-        blocks.extend(self.fitted.tuning.as_deref().map(options::tuning_summary));
-        blocks.extend(self.fitted.steps.iter().flat_map(|steps| selection::steps_summary(steps)));
+        blocks.extend(
+            self.fitted.tuning.as_deref().map(|tuning| options::tuning_summary(tuning, self.any_fit().family())),
+        );
+        blocks.extend(self.fitted.steps.iter().flat_map(|steps| stepwise::steps_summary(steps)));
         Ok(blocks)
     }
 

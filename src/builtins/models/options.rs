@@ -69,17 +69,23 @@ pub fn tuning_table(tuning: &Tuning) -> Table {
     ])
 }
 
-pub fn tuning_summary(tuning: &Tuning) -> Block {
+/// What a candidate's score measures.
+pub fn error_name(family: Family) -> &'static str {
+    if family == Family::Gaussian { "held-out mean squared error" } else { "held-out deviance a row" }
+}
+
+pub fn tuning_summary(tuning: &Tuning, family: Family) -> Block {
     let (Tuning { setting, values, chosen, .. }, score) = (tuning, tuning.scores[tuning.chosen]);
     let rule = if *chosen == tuning.least {
-        "has the least held-out error"
+        "has the least"
     } else {
-        "is the simplest within one standard error of the best"
+        "is the simplest within one standard error of the best in"
     };
     Block::Text(format!(
-        "Of {} candidates, {setting} = {} {rule}: {} ± {}.",
+        "Of {} candidates, {setting} = {} {rule} {}: {} ± {}.",
         values.len(),
         brief(values[*chosen]),
+        error_name(family),
         brief(score.error),
         brief(score.se)
     ))

@@ -176,7 +176,7 @@ impl View for PenalisedView {
                     .coefficients_at(fit.chosen)
                     .remove_row(0)
                     .map_with_location(|j, _, value| if value == 0.0 { 0.0 } else { value / fit.factors[j] });
-                let names: Names = fit.encoding.names[1..].iter().cloned().collect();
+                let names: Names = fit.encoding.predictor_names();
                 let classes =
                     model.frame.class_factor().filter(|_| coef.ncols() > 1).map(|classes| classes.levels.clone());
                 Ok(vec![charts::along_predictors(

@@ -3,17 +3,17 @@
 use super::linear::{self, LinearView};
 use super::{Model, View, charts, summary};
 use crate::builtins::formula::{self, Computed, Source, Specification};
+use crate::data::number::percent;
 use crate::data::number::{self, brief};
-use crate::data::{Column, Factor, Matrix, Text};
+use crate::data::{Column, Factor, Text};
 use crate::error::{Result, bail, counted, listed};
 use crate::interp::{Builtin, Call, Derivation, Fields, Value, declare};
 use crate::model::linear::{Linear, LinearFit};
 use crate::model::{Data, Frame, Terms, Variable};
 use crate::output::Block;
-use crate::plot::{Layer, Panel, colour, parts};
-use crate::stats::{Context, describe, evidence};
+use crate::plot::Panel;
+use crate::stats::{Context, evidence};
 use std::rc::Rc;
-use std::sync::Arc;
 
 pub const BUILTINS: &[Builtin] = &[declare(
     "qtl(trait, geno, loci?, covariates?)",
@@ -71,10 +71,17 @@ fn qtl(call: &mut Call) -> Result<Value> {
     let response = (call.label("trait"), call.get::<Column>("trait")?.into());
     let loci =
         columns_of(call, "geno", "locus")?.into_iter().map(|(name, value)| (name, without_dashes(value))).collect();
-    fit(call, response, columns_of(call, "covariates", "covariate")?, loci).map(Value::object)
+    fit(call, specification(response, columns_of(call, "covariates", "covariate")?, loci, Vec::new())?)
+        .map(Value::object)
 }
 
-pub fn specification(response: (Text, Value), covariates: Named, loci: Named) -> Result<Specification> {
+/// `first_genotypes` is empty unless the loci are a cross's genotype probabilities.
+pub fn specification(
+    response: (Text, Value),
+    covariates: Named,
+    loci: Named,
+    first_genotypes: Vec<Text>,
+) -> Result<Specification> {
     let variable = |(name, value): &(Text, Value)| Ok(Variable::new(name.clone(), formula::to_data(name, value)?));
     let (in_null, given) = (covariates.len(), [covariates, loci].concat());
     let (response, variables) = (variable(&response)?, given.iter().map(variable).collect::<Result<Vec<Variable>>>()?);
@@ -88,13 +95,13 @@ pub fn specification(response: (Text, Value), covariates: Named, loci: Named) ->
     let written = format!("{} ~ {}", frame.response.name, listed(&names, 6).replace(", ", " + "));
     let source = Source {
         formula: written,
+        first_genotypes,
         variables: given.into_iter().map(|(name, value)| Computed::given(name, value)).collect(),
     };
     Ok(Specification { terms: Terms { in_null, ..Terms::main_effects(&frame) }, frame, source: Rc::new(source) })
 }
 
-pub fn fit(call: &Call, response: (Text, Value), covariates: Named, loci: Named) -> Result<Model> {
-    let specification = specification(response, covariates, loci)?;
+pub fn fit(call: &Call, specification: Specification) -> Result<Model> {
     let (frame, in_null) = (&specification.frame, specification.terms.in_null);
     let is_constant = |variable: &&Variable| match &variable.data {
         Data::Categories(factor) => factor.without_unused_levels().levels.len() < 2,
@@ -122,72 +129,6 @@ pub fn tested_and_held(model: &Model) -> (Vec<Text>, Vec<Text>) {
     (held.split_off(terms.in_null), held)
 }
 
-/// The trait at one locus, once the other terms' fitted effects are taken out.
-fn locus_panel(model: &Model, term: usize, context: &Context) -> Result<Panel> {
-    let (fit, frame): (&LinearFit, _) = (model.own_fit(), &model.frame);
-    let (design, span) = (fit.encoding.design(frame)?, fit.encoding.spans[term].clone());
-    let own = describe::centred(&crate::stats::linalg::combine(
-        frame.rows,
-        &design.columns()[span.clone()],
-        &fit.solution.coef[span],
-    ));
-    let centre = describe::mean(frame.y()?);
-    let adjusted: Vec<f64> =
-        own.iter().zip(&model.residuals(context)?).map(|(own, residual)| centre + own + residual).collect();
-    let variable = &frame.variables[fit.encoding.terms.list[term].parts[0].variable];
-    let panel = Panel::new(
-        &variable.name,
-        format!("{}{}", frame.response.name, if fit.encoding.spans.len() > 1 { " (adjusted)" } else { "" }),
-    );
-    let classes = match &variable.data {
-        Data::Categories(factor) => factor.without_unused_levels(),
-        Data::Numbers(shares) if shares.cols > 1 || shares.colnames.is_some() => likeliest_genotypes(shares),
-        _ if describe::distinct(variable.single()?).len() <= 8 => {
-            Factor::of(&Column::Numbers(variable.single()?.clone()))
-        }
-        _ => {
-            let (x, order) = (variable.single()?, Column::Numbers(variable.single()?.clone()).order(false));
-            let line = Layer::line(
-                describe::take(x, &order),
-                order.iter().map(|&row| centre + own[row]).collect::<Vec<f64>>(),
-            );
-            return Ok(panel.with(Layer::points(x.clone(), adjusted)).with(line));
-        }
-    };
-    let (groups, multiple) =
-        (classes.groups(), fit.quality.reference().quantile(0.975) * fit.quality.dispersion().sqrt());
-    let at = describe::linspace(1.0, groups.len() as f64, groups.len());
-    let means: Vec<f64> = groups.iter().map(|rows| describe::mean(&describe::take(&adjusted, rows))).collect();
-    let fitted: Vec<f64> = groups.iter().map(|rows| centre + describe::mean(&describe::take(&own, rows))).collect();
-    let reach: Vec<f64> = groups.iter().map(|rows| multiple / (rows.len() as f64).sqrt()).collect();
-    let places: Vec<f64> = classes.places();
-    let (mut marks, is_alone) = (
-        charts::mean_marks(&at, &means, Some(&reach), 0.36),
-        fit.encoding.spans.len() == fit.encoding.terms.in_null + 1,
-    );
-    marks[0].label = is_alone.then(|| "mean, 95% interval".into());
-    let line = Layer { label: is_alone.then(|| "fit".into()), ..Layer::line(at, fitted).coloured(colour::BLACK) };
-    Ok(panel
-        .over_groups(&classes.levels)
-        .with(Layer::points(parts::jittered(&places, 0.36), adjusted))
-        .with(line)
-        .with_all(marks))
-}
-
-/// From the probabilities of every genotype but the first, named `marker[AB]`.
-fn likeliest_genotypes(shares: &Matrix) -> Factor {
-    let names = shares.colnames_or("");
-    let levels = ["AA"]
-        .into_iter()
-        .chain(names.iter().map(|name| name.rsplit('[').next().unwrap_or(name).trim_end_matches(']')))
-        .collect();
-    let view = shares.view();
-    let likeliest = view.row_iter().map(|row| {
-        describe::argmax([1.0 - row.sum()].into_iter().chain(row.iter().copied())).map(|class| class as u32)
-    });
-    Factor { codes: Arc::new(likeliest.collect()), levels }.without_unused_levels()
-}
-
 impl View for QtlView {
     fn fields(&self, model: &Model, fields: &mut Fields) {
         let (fit, null): (&LinearFit, _) = (model.own_fit(), model.own_fit::<LinearFit>().encoding.null_columns());
@@ -208,7 +149,7 @@ impl View for QtlView {
                 "LOD {}. The {} {} of the variation in {}{}, and the noise has σ = {}. To weigh this against no QTL, use evidence(m).",
                 number::decimals(evidence::lod(found.n, found.rss0, found.rss1), 2),
                 if tested.len() == 1 { "locus explains" } else { "loci explain" },
-                summary::percent(1.0 - found.rss1 / found.rss0),
+                percent(1.0 - found.rss1 / found.rss0),
                 model.frame.response.name,
                 if held.is_empty() { "" } else { " that the covariates leave" },
                 brief(found.sigma(evidence::Noise::Integrated)),
@@ -231,7 +172,7 @@ impl View for QtlView {
         }
         (terms.in_null..terms.list.len())
             .take(MOST_PANELS)
-            .map(|term| locus_panel(model, term, &call.interp.context))
+            .map(|term| super::effects::locus_panel(model, term, &call.interp.context))
             .collect()
     }
 

@@ -7,9 +7,11 @@ use crate::data::number::brief;
 use crate::data::{Column, Matrix};
 use crate::error::{Result, bail, counted};
 use crate::interp::{Builtin, Call, Derivation, Fields, Numbers, Value, declare};
+use crate::model::folds::press_terms;
 use crate::model::frame::Transform;
 use crate::model::linear::LinearFit;
-use crate::model::smoothers::{Loess, LoessFit, Spline, press};
+use crate::model::loess::{Loess, LoessFit};
+use crate::model::spline::Spline;
 use crate::output::Block;
 use crate::plot::{Layer, Panel, parts};
 use crate::stats::smooth::additive::Smoother;
@@ -168,9 +170,7 @@ impl View for LoessView {
         fields.add("span", || fit.span);
         fields.add("k", || fit.shape.neighbours);
         fields.add("degree", || fit.shape.degree);
-        fields.try_add("press", |_| {
-            Ok(press(model.frame.y()?, &fit.fitted, &fit.leverages).error * model.frame.rows as f64)
-        });
+        fields.try_add("press", |_| Ok(describe::sum(&press_terms(model.frame.y()?, &fit.fitted, &fit.leverages))));
         fields.add("leverage", || model.frame.spread(fit.leverages.clone().into()));
     }
 
@@ -207,9 +207,8 @@ impl View for SplineView {
         fields.add("knots", || basis(model).interior());
         fields.add("degree", || basis(model).degree);
         fields.try_add("press", |context| {
-            let leverages = model.own_fit::<LinearFit>().leverages(&model.frame)?;
-            Ok(press(model.frame.y()?, model.predictions(context)?.as_slice(), &leverages).error
-                * model.frame.rows as f64)
+            let leverages = model.own_fit::<LinearFit>().leverages(&model.frame, context)?;
+            Ok(describe::sum(&press_terms(model.frame.y()?, model.predictions(context)?.as_slice(), &leverages)))
         });
         LinearView.fields(model, fields);
     }

@@ -1,7 +1,7 @@
 //! The parts that models' summaries share.
 
 use super::{Estimates, Model, predictions};
-use crate::data::number::{self, brief};
+use crate::data::number::{self, brief, p_is, p_value, percent};
 use crate::error::{Result, counted, listed};
 use crate::model::Frame;
 use crate::model::linear::dependent_columns;
@@ -11,19 +11,6 @@ use crate::stats::distribution::Distribution;
 use crate::stats::regression::family::Family;
 
 const MOST_COEFFICIENTS: usize = 60;
-
-pub fn p_value(p: f64) -> String {
-    if p < 1e-300 { "<1e-300".into() } else { number::significant(p, 2) }
-}
-
-/// `p = 0.03`, or `p < 1e-300`.
-pub fn p_is(p: f64) -> String {
-    if p < 1e-300 { "p < 1e-300".into() } else { format!("p = {}", p_value(p)) }
-}
-
-pub fn percent(share: f64) -> String {
-    format!("{}%", number::significant(100.0 * share, 3))
-}
 
 pub fn rows_used(frame: &Frame) -> String {
     match frame.table_rows - frame.rows {
@@ -113,4 +100,10 @@ pub fn closeness(model: &Model, context: &Context) -> Result<String> {
             brief(quality.df_resid())
         ),
     })
+}
+
+pub fn separation(cause: &str) -> Block {
+    Block::Answer(format!(
+        "Separation: {cause} can predict some rows without error, so the estimates grow without limit and have no standard errors. Predictions still work; `ridge` gives finite estimates."
+    ))
 }

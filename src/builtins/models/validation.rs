@@ -4,7 +4,8 @@ use super::predictions::{accuracy, as_classes, confusion, response_value};
 use super::{Model, charts, options, summary};
 use crate::builtins::likelihood::Curve;
 use crate::data::number::brief;
-use crate::data::{Column, Matrix};
+use crate::data::number::percent;
+use crate::data::{Column, Matrix, Table};
 use crate::error::Result;
 use crate::interp::show::matrix_grid;
 use crate::interp::{Builtin, Call, Derivation, Fields, Object, Value, declare};
@@ -18,7 +19,7 @@ use std::sync::Arc;
 
 pub const BUILTINS: &[Builtin] = &[declare(
     "cv(m, folds = 10)",
-    "Cross-validates the whole recipe: scaling, knots, selection and tuning are all repeated inside each fold. `folds` is a count, \"loo\", or a label for each row. Fields: predicted, models, and press and rmse, or accuracy and confusion.",
+    "Cross-validates the whole recipe: scaling, knots, selection and tuning are all repeated inside each fold. `folds` is a count, \"loo\", or a label for each row. Fields: predicted, models, and press and rmse, or accuracy and confusion; these count every row alike, whatever its weight. `table` of it gives each row's prediction.",
     "cross_val_score cross_val_predict cv.glm crossval loocv",
     "cv(lm(Ozone ~ Temp + Wind, dataset(\"airquality\")))",
     cv,
@@ -147,8 +148,8 @@ impl Object for Validation {
             let commonest = table.view().column_sum().max() / table.view().sum();
             let verdict = format!(
                 "{} of the held-out rows are classed correctly; always guessing the commonest class gives {}.",
-                summary::percent(accuracy(&table)),
-                summary::percent(commonest)
+                percent(accuracy(&table)),
+                percent(commonest)
             );
             return Ok(vec![
                 title,
@@ -177,6 +178,21 @@ impl Object for Validation {
             (None, _) => Default::default(),
         };
         Ok(panel.titled("Held-out predictions").into())
+    }
+
+    /// A row for each of the table's, in its order.
+    fn table(&self, _: &Context) -> Result<Table> {
+        let observed = match &self.frame.response.data {
+            Data::Categories(classes) => Column::Factor(classes.clone()),
+            _ => Column::Numbers(self.frame.response.single()?.clone()),
+        };
+        let predicted =
+            response_value(&self.predictions, &self.frame, &self.frame).cells().expect("predictions are cells");
+        Ok(Table::of([
+            ("observed", self.frame.spread(observed)),
+            ("predicted", predicted),
+            ("fold", self.frame.spread(self.labels().into())),
+        ]))
     }
 
     fn derivation(&self, _: &mut Call) -> Result<Derivation> {

@@ -6,24 +6,27 @@ use super::{Estimates, Model};
 use crate::builtins::formula::NewRows;
 use crate::builtins::likelihood::{Curve, Estimate};
 use crate::data::{Matrix, Names, number};
-use crate::error::{Result, bail, listed};
+use crate::error::{Result, bail, counted, listed};
 use crate::interp::{Builtin, Call, Value, declare};
+use crate::model::Quality;
+use crate::model::estimable::predictable_rows;
 use crate::model::frame::Transform;
-use crate::model::linear::dependent_columns;
 use crate::model::{Data, Frame};
+use crate::stats::Context;
 use crate::stats::describe;
+use crate::stats::regression::family::Family;
 
 pub const BUILTINS: &[Builtin] = &[
     declare(
-        "predict(m, new?, type = \"response\")",
-        "The mean response or the class of each new row; by default, of the fitted rows. type = \"prob\" gives each class's probability, \"se\" the standard error of the mean, \"scores\" the places on the components. `new` is a table, or a record for matrix predictors.",
+        "predict(m, new?, type = \"response\", level = 0.95)",
+        "The mean response or the class of each new row; by default, of the fitted rows. type = \"prob\" gives each class's probability, \"se\" the standard error of the mean, \"interval\" the range that should hold a new observation, \"scores\" the places on the components. `new` is a table, or a record for matrix predictors.",
         "predict_proba transform fitted",
         "m = lm(Ozone ~ Temp, dataset(\"airquality\"))\npredict(m, table(Temp = [70, 90]))",
         predict,
     ),
     declare(
         "confint(m, level = 0.95)",
-        "Confidence intervals for the coefficients: by t where σ is estimated, else by the Gaussian.",
+        "Confidence intervals for the coefficients: exact for the `ml_` estimates, by t where σ is estimated, and else by the Gaussian.",
         "conf_int",
         "confint(lm(Ozone ~ Temp, dataset(\"airquality\")))",
         confint,
@@ -35,6 +38,7 @@ pub enum Wanted {
     Response,
     Probabilities,
     Errors,
+    Interval,
     Scores,
 }
 
@@ -46,6 +50,7 @@ fn predict(call: &mut Call) -> Result<Value> {
             ("class", Wanted::Response),
             ("prob", Wanted::Probabilities),
             ("se", Wanted::Errors),
+            ("interval", Wanted::Interval),
             ("scores", Wanted::Scores),
         ],
     )?;
@@ -57,29 +62,85 @@ fn predict(call: &mut Call) -> Result<Value> {
     }
     let model = Model::argument(call, "m")?;
     let (fit, used) = (model.any_fit(), model.any_fit().terms().variables());
-    let new =
-        call.value("new").given().map(|value| NewRows { value, has_one_input: model.source.inputs(&used).len() == 1 });
+    let new = call.value("new").given().map(|value| NewRows { value, has_one_input: model.inputs().len() == 1 });
     let own = new
-        .map(|new| model.source.frame_for(call.interp, &new, &model.frame, &used))
+        .as_ref()
+        .map(|new| model.source.frame_for(call.interp, new, &model.frame, &used))
         .transpose()
         .map_err(|error| call.point_at("new", error))?;
-    own.iter().for_each(|rows| note_hazards(&model, rows, &used, call));
+    let own = own.map(|rows| predictable(&model, rows, &call.interp.context)).transpose()?;
+    own.iter().for_each(|rows| note_extrapolation(&model, rows, &used, call));
+    let named = |matrix: Matrix| Value::from(Matrix { rownames: new.as_ref().and_then(NewRows::rownames), ..matrix });
     let (rows, context) = (own.as_ref().unwrap_or(&model.frame), &call.interp.context);
     let predictions =
         || if own.is_some() { fit.predict(rows, context).map(Into::into) } else { model.predictions(context) };
     Ok(match wanted {
         Wanted::Response => response_value(&*predictions()?, &model.frame, rows),
         Wanted::Errors => rows.spread(fit.prediction_errors(rows, context)?.into()).into(),
-        Wanted::Scores => rows.spread_matrix(fit.scores(rows)?).into(),
+        Wanted::Interval if fit.family() != Family::Gaussian => {
+            bail!("only a Gaussian response has such an interval"; "type = \"se\" gives the error of the mean")
+        }
+        Wanted::Interval => {
+            let errors = fit.prediction_errors(rows, context)?;
+            named(rows.spread_matrix(prediction_interval(
+                call,
+                predictions()?.as_slice(),
+                &errors,
+                fit.require_quality()?,
+                &model.frame,
+            )?))
+        }
+        Wanted::Scores => named(rows.spread_matrix(fit.scores(rows)?)),
         Wanted::Probabilities => match as_classes(&*predictions()?, &model.frame, fit.family()) {
-            Some((classes, chances)) => rows.spread_matrix(Matrix::from(chances).named(None, classes.levels)).into(),
+            Some((classes, chances)) => named(rows.spread_matrix(Matrix::from(chances).named(None, classes.levels))),
             None => bail!("this model predicts numbers, not classes, so it has no probabilities"),
         },
     })
 }
 
-/// Says where the new rows ask for something that the fitted ones cannot tell.
-fn note_hazards(model: &Model, rows: &Frame, used: &[usize], call: &Call) {
+fn level(call: &Call) -> Result<f64> {
+    Some(call.get::<f64>("level")?)
+        .filter(|level| 0.0 < *level && *level < 1.0)
+        .ok_or_else(|| call.mismatch("level", "between 0 and 1"))
+}
+
+/// Each mean, with the range for one new observation: the mean's own error and the noise add in squares.
+pub fn prediction_interval(
+    call: &Call,
+    means: &[f64],
+    errors: &[f64],
+    quality: Quality,
+    fitted: &Frame,
+) -> Result<Matrix> {
+    if fitted.row_scales().is_some() {
+        bail!("with `weights` or `sigma`, the noise of a new observation is not known"; "type = \"se\" gives the error of the mean; add the noise to it in squares");
+    }
+    let multiple = quality.reference().quantile(0.5 + level(call)? / 2.0);
+    let edge = |side: f64| {
+        means
+            .iter()
+            .zip(errors)
+            .map(move |(mean, error)| mean + side * multiple * (error * error + quality.dispersion()).sqrt())
+    };
+    let values: Vec<f64> = means.iter().copied().chain(edge(-1.0)).chain(edge(1.0)).collect();
+    Ok(Matrix::new(values, means.len(), 3).named(None, Names::from_iter(["mean", "lower", "upper"])))
+}
+
+/// Leaves out the new rows whose prediction would be arbitrary, so that they get `NA`.
+fn predictable(model: &Model, rows: Frame, context: &Context) -> Result<Frame> {
+    let (kept, blamed) = predictable_rows(model.any_fit(), &model.frame, &rows, context)?;
+    if blamed.is_empty() {
+        return Ok(rows);
+    }
+    context.note(format!(
+        "the prediction is NA for {}: {} had no estimate, and there it does not follow the other columns as it did in the fit",
+        counted(rows.rows - kept.len(), "row"),
+        listed(&blamed, 3)
+    ));
+    Ok(rows.take(&kept))
+}
+
+fn note_extrapolation(model: &Model, rows: &Frame, used: &[usize], call: &Call) {
     for (fitted, new) in used.iter().map(|&j| (&model.frame.variables[j], &rows.variables[j])) {
         if let (Transform::Basis(_) | Transform::Smooth(_), Data::Numbers(seen), Data::Numbers(asked)) =
             (&fitted.transform, &fitted.data, &new.data)
@@ -91,23 +152,17 @@ fn note_hazards(model: &Model, rows: &Frame, used: &[usize], call: &Call) {
             }
         }
     }
-    let dependent = model
-        .any_fit()
-        .coefficients()
-        .map(|(names, coef)| dependent_columns(names, coef.as_slice()))
-        .unwrap_or_default();
-    if !dependent.is_empty() {
-        call.interp.context.note(format!(
-            "{} had no estimate, so the predictions assume that it follows the other columns as it did in the fit",
-            listed(&dependent, 3)
-        ));
-    }
 }
 
 fn confint(call: &mut Call) -> Result<Value> {
-    let (subject, level): (_, f64) = (call.value("m"), call.get("level")?);
-    if level <= 0.0 || level >= 1.0 {
-        return Err(call.mismatch("level", "between 0 and 1"));
+    let (subject, level) = (call.value("m"), level(call)?);
+    let named = |ends: Vec<f64>, names: Names| {
+        Value::from(Matrix::new(ends, names.len(), 2).named(names, Names::from_iter(["lower", "upper"])))
+    };
+    if let Some(estimate) = subject.downcast::<Estimate>()
+        && let Some(ends) = estimate.exact_interval(level)
+    {
+        return Ok(named(ends, estimate.estimates().names));
     }
     let own = subject
         .downcast::<Curve>()
@@ -123,7 +178,5 @@ fn confint(call: &mut Call) -> Result<Value> {
         .iter()
         .flat_map(|reach| estimates.coef.iter().zip(&errors).map(move |(coef, se)| coef + reach * se))
         .collect();
-    Ok(Matrix::new(ends, errors.len(), 2)
-        .named(estimates.names, ["lower", "upper"].into_iter().collect::<Names>())
-        .into())
+    Ok(named(ends, estimates.names))
 }

@@ -19,6 +19,7 @@ pub struct Parts {
     pub ids: Names,
     /// In the order of `ids`.
     pub pheno: Table,
+    pub codes: [Text; 3],
     pub kind: Option<Kind>,
     pub x_name: Option<Text>,
     /// For each individual, where the files say: whether it is male, and whether its cross ran B×A.
@@ -188,6 +189,6 @@ impl Parts {
         } else if dropped > 0 {
             remarks.push(format!("{} set to missing: {what}", counted(dropped, "call")));
         }
-        Ok(Cross { genotypes: Arc::new(genotypes), markers, ids: self.ids, pheno: self.pheno })
+        Ok(Cross { genotypes: Arc::new(genotypes), markers, ids: self.ids, pheno: self.pheno, codes: self.codes })
     }
 }

@@ -37,7 +37,7 @@ pub fn conventional(seen: &[(&Text, usize)]) -> Reader {
     };
     let pairs: Vec<[char; 2]> = seen
         .iter()
-        .filter(|(code, _)| !MISSING_CODES.contains(&code.as_str()))
+        .filter(|(code, _)| !MISSING_CODES.contains(&code.as_str()) && !code.starts_with("not "))
         .map_while(|(code, _)| letters(code))
         .collect();
     let homozygous: Vec<char> = pairs.iter().filter(|[a, b]| a == b).map(|[a, _]| *a).collect();
@@ -48,7 +48,7 @@ pub fn conventional(seen: &[(&Text, usize)]) -> Reader {
         (None, &[a, b, ..]) => Some([a.min(b), a.max(b)]),
         _ => None,
     };
-    Box::new(move |code| match (alleles, code.to_uppercase().as_str()) {
+    let plain = move |code: &str| match (alleles, code.to_uppercase().as_str()) {
         _ if MISSING_CODES.contains(&code) => Some(MISSING),
         (Some(alleles), _) => letters(code)?
             .iter()
@@ -61,6 +61,11 @@ pub fn conventional(seen: &[(&Text, usize)]) -> Reader {
         (None, "C") => Some(NOT_AA),
         (None, "D") => Some(NOT_BB),
         _ => None,
+    };
+    // R/qtl writes a partial call as `not BB`.
+    Box::new(move |code| match code.strip_prefix("not ") {
+        Some(ruled_out) => plain(ruled_out).filter(|call| [AA, BB].contains(call)).map(|call| MISSING ^ call),
+        None => plain(code),
     })
 }
 
@@ -84,4 +89,10 @@ pub fn kind_of(counts: &[usize; 8]) -> Result<Kind> {
         }
         _ => Ok(Kind::F2),
     }
+}
+
+/// The first of the codes that stands for each of AA, AB and BB, or else those very letters.
+pub fn spellings(codes: &[(Text, u8)]) -> [Text; 3] {
+    let first = |wanted: u8| codes.iter().find(|(_, call)| *call == wanted).map(|(code, _)| code.clone());
+    [(AA, "AA"), (AB, "AB"), (BB, "BB")].map(|(call, usual)| first(call).unwrap_or(usual.into()))
 }

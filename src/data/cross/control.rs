@@ -269,5 +269,8 @@ pub fn read(
     let is_male = files.flags(("sex", &Yaml::Mapping(control.sex.clone())), &covariates, &ids, assemble::is_male)?;
     let is_reversed = files.flags(("cross_info", &control.cross_info), &covariates, &ids, assemble::is_reversed)?;
     let (markers, x_name) = (markers.into_iter().map(|(_, marker)| marker).collect(), words(&control.x_chr).pop());
-    Parts { markers, ids, pheno, kind: Some(kind), x_name, is_male, is_reversed }.assemble(remarks)
+    let known: Vec<(Text, u8)> =
+        control.genotypes.keys().flat_map(words).map(|code| (code.clone(), call_of(&code))).collect();
+    Parts { markers, ids, pheno, codes: super::spellings(&known), kind: Some(kind), x_name, is_male, is_reversed }
+        .assemble(remarks)
 }

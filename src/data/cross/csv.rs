@@ -48,7 +48,7 @@ fn separate_phenotypes(
     )
 }
 
-fn markers(sheet: &Sheet, columns: Range<usize>, options: &Options) -> Result<Vec<Marker>> {
+fn markers(sheet: &Sheet, columns: Range<usize>, options: &Options) -> Result<(Vec<Marker>, [Text; 3])> {
     let individuals = HEADER_ROWS..sheet.shape().0;
     let mut counts = vec![0; sheet.words.len()];
     let on_autosomes: Vec<usize> = columns.clone().filter(|&j| !sheet.text(1, j).eq_ignore_ascii_case("X")).collect();
@@ -76,7 +76,8 @@ fn markers(sheet: &Sheet, columns: Range<usize>, options: &Options) -> Result<Ve
         };
         Ok(Marker { calls: individuals.clone().map(call).collect::<Result<_>>()?, name, chromosome, position })
     };
-    columns.map(marker).collect()
+    let known: Vec<(Text, u8)> = seen.iter().filter_map(|(code, _)| Some((Text::clone(code), reader(code)?))).collect();
+    Ok((columns.map(marker).collect::<Result<_>>()?, codes::spellings(&known)))
 }
 
 pub fn read(content: &[u8], options: &Options, remarks: &mut Vec<String>, context: &Context) -> Result<Cross> {
@@ -93,7 +94,7 @@ pub fn read(content: &[u8], options: &Options, remarks: &mut Vec<String>, contex
         .map_or(0, |last| last + 1);
     let first_marker =
         (0..width).find(|&j| !sheet.text(1, j).is_empty() || (j > 0 && !sheet.text(2, j).is_empty())).unwrap_or(width);
-    let markers = markers(&sheet, first_marker..width, options)?;
+    let (markers, codes) = markers(&sheet, first_marker..width, options)?;
     let mut pheno = sheet.table(HEADER_ROWS, 0..first_marker, &missing(), remarks)?;
     let id_column = if options.phenotypes.is_some() { Some(0) } else { pheno.names.position_in_any_case("id") };
     let ids = id_column.map(|j| sheet.labels(HEADER_ROWS, j));
@@ -116,5 +117,5 @@ pub fn read(content: &[u8], options: &Options, remarks: &mut Vec<String>, contex
     };
     let is_male = flags("sex", assemble::is_male, "0, f or female; or 1, m or male")?;
     let is_reversed = flags("pgm", assemble::is_reversed, "0 or 1")?;
-    Parts { markers, ids, pheno, kind: options.kind, x_name: None, is_male, is_reversed }.assemble(remarks)
+    Parts { markers, ids, pheno, codes, kind: options.kind, x_name: None, is_male, is_reversed }.assemble(remarks)
 }

@@ -5,8 +5,11 @@ mod codes;
 mod control;
 mod csv;
 mod sheet;
+mod write;
 
+pub use codes::spellings;
 pub use control::from_archive;
+pub use write::write;
 
 use super::read::bytes;
 use super::{Column, Names, Table, Text};
@@ -22,6 +25,8 @@ pub struct Cross {
     pub markers: Names,
     pub ids: Names,
     pub pheno: Table,
+    /// How its file wrote AA, AB and BB.
+    pub codes: [Text; 3],
 }
 
 #[derive(Clone, Default)]
@@ -44,6 +49,15 @@ impl Cross {
         )
     }
 
+    /// How the file wrote a complete call.
+    pub fn code_of(&self, call: u8) -> &Text {
+        &self.codes[(call.trailing_zeros() as usize).min(2)]
+    }
+
+    pub fn has_x(&self) -> bool {
+        self.genotypes.chromosomes.iter().any(|chromosome| chromosome.is_x)
+    }
+
     /// Only these individuals, and these markers, which must be in rising order.
     pub fn subset(&self, rows: &[usize], markers: &[usize]) -> Cross {
         Cross {
@@ -51,6 +65,7 @@ impl Cross {
             markers: self.markers.take(markers),
             ids: self.ids.take(rows),
             pheno: self.pheno.take_rows(rows),
+            codes: self.codes.clone(),
         }
     }
 }
@@ -59,10 +74,10 @@ impl Cross {
 pub fn load(path: &Path, options: &Options, context: &Context) -> Result<(Cross, Vec<PathBuf>)> {
     let (content, mut files, mut remarks) = (bytes::read(path)?, vec![path.to_path_buf()], Vec::new());
     let is_control = control::is_control_file(&path.to_string_lossy());
-    if (is_control || content.starts_with(b"PK\x03\x04")) && options.phenotypes.is_some() {
+    if (is_control || bytes::is_zip(&content)) && options.phenotypes.is_some() {
         bail!("a control file names its own phenotypes, so leave `phenotypes` out");
     }
-    let cross = if content.starts_with(b"PK\x03\x04") {
+    let cross = if bytes::is_zip(&content) {
         from_archive(&content, options, &mut remarks, context)
     } else if is_control {
         let mut beside = |name: &str| {

@@ -1,6 +1,6 @@
 //! A file's cells, with each distinct text stored once: genotype files hold millions of a few codes.
 
-use crate::data::read::cells::Format;
+use crate::data::read::cells::{Format, unprotect};
 use crate::data::read::records::{self, ENDED};
 use crate::data::read::{Options, separator};
 use crate::data::{Names, Table, Text};
@@ -41,7 +41,7 @@ impl Sheet {
         let (progress, mut counted) = (context.task("loading", starts.len()), (0, 1));
         for &start in &starts {
             progress.tick()?;
-            counted = (start, counted.1 + records::line_number(&text[counted.0..], start - counted.0) - 1);
+            counted = (start, counted.1 + crate::text::line_number(&text[counted.0..], start - counted.0) - 1);
             sheet.lines.push(counted.1);
             let (mut cursor, row_start) = (start, sheet.cells.len());
             while cursor != ENDED {
@@ -106,7 +106,7 @@ impl Sheet {
             format.interpret(self.text(0, j), cells, &|row| self.line(first_row + row, j), remarks)
         };
         let table = Table::new(
-            columns.clone().map(|j| self.text(0, j).clone()).collect(),
+            columns.clone().map(|j| unprotect(self.text(0, j))).collect(),
             columns.map(column).collect::<Result<_>>()?,
         )?;
         Ok(Table { rows: self.shape().0 - first_row, ..table })

@@ -5,10 +5,11 @@
 
 use super::cells::Format;
 use super::header::Layout;
-use super::records::{ENDED, Separator, line_number, ragged};
+use super::records::{ENDED, Separator, ragged};
 use crate::data::{Column, Text};
 use crate::error::Result;
 use crate::stats::{Context, memory};
+use crate::text::line_number;
 use rayon::prelude::*;
 
 /// The most bytes that `Text` holds without an allocation.

@@ -25,6 +25,10 @@ pub fn expand(reader: impl Read, limit: u64, sink: &mut impl io::Write) -> Resul
     }
 }
 
+pub fn is_zip(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"PK\x03\x04")
+}
+
 /// The file's bytes, unpacked if they are gzip.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let bytes = read_whole(path).map_err(|cause| unreadable(path, &cause))?;
@@ -79,7 +83,7 @@ pub fn decode<'a>(bytes: &'a [u8], encoding: Option<&str>) -> Result<Cow<'a, str
     };
     let (text, used, malformed) = named.decode(bytes);
     let flaw = if malformed { text.find('\u{fffd}') } else { memchr::memchr(0, text.as_bytes()) };
-    match flaw.map(|at| super::records::line_number(&text, at)) {
+    match flaw.map(|at| crate::text::line_number(&text, at)) {
         Some(line) if malformed => bail!("the file is not {} text: see line {line}", used.name();
             "if it was saved on Windows, add `encoding = \"windows-1252\"`; or save it again as UTF-8"),
         Some(line) => bail!("line {line} holds a NUL byte, so the file is not UTF-8 text";

@@ -63,9 +63,9 @@ pub fn needs_protection(text: &str) -> bool {
         || (bare != text && may_be_protected(bare))
 }
 
-/// Whether `save` protects such text in some places: a column of them, or the last row.
+/// Whether `save` protects such text in some places: a column of them, the head of the file, or the last row.
 fn may_be_protected(text: &str) -> bool {
-    reads_as_value(text) || marks_summary(text)
+    reads_as_value(text) || marks_summary(text) || super::header::could_mislead(text)
 }
 
 /// Whether a column of such cells would not load as text.

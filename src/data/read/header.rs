@@ -2,10 +2,11 @@
 
 use super::Options;
 use super::cells::{Format, is_missing_number, looks_numeric, unprotect};
-use super::records::{Record, Separator, line_number, next_line};
+use super::records::{Record, Separator, next_line};
 use super::separator::{after_comments, sample, usual_width};
 use crate::data::{Names, Text};
 use crate::error::{Result, bail};
+use crate::text::line_number;
 
 pub struct Layout<'a> {
     /// One for each column; empty where the file gives none.
@@ -118,7 +119,12 @@ fn is_unit(cell: &str) -> bool {
     let known = |word: &str| UNITS.split(' ').any(|unit| unit == word);
     let prefixed = bare != "nd" && bare.strip_prefix(['k', 'm', 'c', 'd', 'u', 'n', 'p', 'g']).is_some_and(known);
     let marked = cell.contains(['/', '%', '°', 'µ', 'μ', '℃']) && !cell.starts_with(|c: char| c.is_ascii_digit());
-    cell.starts_with(['(', '[']) || marked || known(bare) || prefixed
+    !cell.starts_with('\'') && (cell.starts_with(['(', '[']) || marked || known(bare) || prefixed)
+}
+
+/// Whether such text, among the names or in the first row, could hide which line is the header.
+pub fn could_mislead(text: &str) -> bool {
+    looks_numeric(text) || is_missing_number(text) || is_unit(text) || text.starts_with("sep=")
 }
 
 pub fn find<'a>(
@@ -158,8 +164,9 @@ pub fn find<'a>(
     if text[start..row.start].contains(|c: char| c.is_alphanumeric()) {
         remarks.push(format!("skipped what stands above line {line}"));
     }
-    let names_rows =
-        row.cells.len() + 1 == shape.width || (row.cell(0).is_empty() && shape.textual.first() == Some(&0));
+    let names_rows = is_written
+        || row.cells.len() + 1 == shape.width
+        || (row.cell(0).is_empty() && shape.textual.first() == Some(&0));
     if options.header == Some(false) || (options.header.is_none() && is_bare(row) && !names_rows) {
         if options.header.is_none() {
             remarks.push(format!("line {line} holds only numbers, so it is data and the columns are col1, col2, ..."));

@@ -3,7 +3,7 @@
 mod body;
 pub mod bytes;
 pub mod cells;
-mod header;
+pub(super) mod header;
 mod json;
 pub mod records;
 pub mod separator;
@@ -16,8 +16,9 @@ pub use workbook::Sheet;
 use super::{Column, Names, Table, Text};
 use crate::error::{Result, bail, listed};
 use crate::stats::Context;
+use crate::text::line_number;
 use rayon::prelude::*;
-use records::{Separator, line_number};
+use records::Separator;
 use std::path::Path;
 
 /// Each of these overrides what would be worked out from the file.
@@ -37,6 +38,10 @@ pub fn load(path: &Path, options: Options, context: &Context) -> Result<Table> {
     let mut remarks = Vec::new();
     let table =
         from_bytes(bytes, path, options, &mut remarks, context).map_err(|error| error.within(path.display()))?;
+    remarks.extend(
+        looks_like_cross(&table)
+            .then(|| "its first two rows look like a genetic map; `load_cross` reads a cross".into()),
+    );
     if !remarks.is_empty() {
         context.note(format!("{}: {}", path.display(), remarks.join("; ")));
     }
@@ -50,7 +55,7 @@ fn from_bytes(
     remarks: &mut Vec<String>,
     context: &Context,
 ) -> Result<Table> {
-    if bytes.starts_with(b"PK\x03\x04") {
+    if bytes::is_zip(&bytes) {
         let text = workbook::as_text(&bytes, options.sheet.take(), remarks, context)?;
         return parse(&text, &Options { separator: Some(Separator::Byte(b'\t')), ..options }, remarks, context);
     }
@@ -63,9 +68,31 @@ fn from_bytes(
     let text = bytes::decode(&bytes, options.encoding.as_deref())?;
     let name = path.to_string_lossy().to_lowercase();
     if name.trim_end_matches(".gz").ends_with(".json") {
-        return json::parse(&text);
+        // Parsed JSON takes about ten times the room of its text.
+        crate::stats::memory::check_room(text.len(), 1)?;
+        let text = text.into_owned();
+        return context.abandonable(text.len() > 20 << 20, move || json::parse(&text))?;
     }
     parse(&text, &options, remarks, context)
+}
+
+/// Where the rows of delimited text start, if `parse` can tell.
+pub(super) fn body_start(text: &str) -> Option<usize> {
+    let options = Options::default();
+    let (separator, start) = separator::choose(text, 0, &options).ok()?;
+    header::find(text, start, &cells::Format::new(separator, &options), &options, &mut Vec::new())
+        .ok()
+        .map(|layout| layout.body_start)
+}
+
+/// R/qtl's layout has each marker's chromosome and position under its name, and nothing under a phenotype's.
+fn looks_like_cross(table: &Table) -> bool {
+    let ([first, .., last], true) = (&table.columns[..], table.rows > 4) else { return false };
+    let is_number = |row: usize| last.text(row).map(|text| cells::looks_numeric(text));
+    first.is_missing(0)
+        && first.is_missing(1)
+        && is_number(1) == Some(true)
+        && !(2..5).any(|row| is_number(row) == Some(true))
 }
 
 /// Reads delimited text, and adds to `remarks` whatever it set aside or decided.

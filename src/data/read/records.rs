@@ -1,6 +1,7 @@
 //! Splits delimited text into records and fields. Positions are byte offsets into the whole text.
 
 use crate::error::{Error, Result, bail};
+use crate::text::line_number;
 use memchr::{memchr, memchr2, memchr3};
 use rayon::prelude::*;
 use std::borrow::Cow;
@@ -29,12 +30,6 @@ impl Record<'_> {
     pub fn cell(&self, j: usize) -> &str {
         self.cells.get(j).map_or("", |cell| cell.trim())
     }
-}
-
-pub fn line_number(text: &str, at: usize) -> usize {
-    let before = &text.as_bytes()[..at.min(text.len())];
-    let ends = memchr::memchr2_iter(b'\n', b'\r', before);
-    1 + ends.filter(|&i| before[i] == b'\n' || text.as_bytes().get(i + 1) != Some(&b'\n')).count()
 }
 
 /// The start of the line after the one that holds `at`.

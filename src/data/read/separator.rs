@@ -2,8 +2,9 @@
 
 use super::Options;
 use super::cells::looks_numeric;
-use super::records::{Record, Separator, line_number, next_line};
+use super::records::{Record, Separator, next_line};
 use crate::error::{Result, bail};
+use crate::text::line_number;
 
 /// In order of preference when several fit equally well.
 const CANDIDATES: [Separator; 5] =

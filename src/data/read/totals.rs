@@ -1,9 +1,10 @@
 //! Sets aside rows of totals at the foot of a table, once the numbers confirm what they are.
 
 use super::cells::{Format, looks_numeric};
-use super::records::{Record, line_number};
+use super::records::Record;
 use crate::data::Column;
 use crate::error::{Result, bail};
+use crate::text::line_number;
 
 const SUMS: [&str; 8] = ["total", "totals", "grand total", "sum", "totaux", "somme", "summe", "gesamt"];
 const SUMMARIES: [&str; 12] =

@@ -3,9 +3,9 @@
 use super::{Outgoing, message};
 use crate::builtins::help;
 use crate::error::{Error, Result};
-use crate::front::cli::Options;
 use crate::front::complete;
 use crate::front::notebook::{Notebook, is_unfinished};
+use crate::front::options::Options;
 use crate::interp::{Scope, Sink};
 use crate::output::terminal::Screen;
 use crate::output::{Block, diagnostic, html};

@@ -4,8 +4,8 @@
 
 mod kernel;
 
-use super::cli::Options;
 use super::console;
+use super::options::Options;
 use crate::error::{Error, Result, bail};
 use jupyter_protocol::{ConnectionInfo, JupyterMessage, JupyterMessageContent, UnknownMessage};
 use jupyter_zmq_client as zmq;
@@ -59,7 +59,7 @@ fn install() -> Result<()> {
     let argv = json!([program, "jupyter", "kernel", "{connection_file}"]);
     let specification =
         json!({"argv": argv, "display_name": "lodestat", "language": "lodestat", "interrupt_mode": "message"});
-    crate::data::write::replace_with_text(&folder.join("kernel.json"), &format!("{specification:#}\n"))?;
+    crate::data::replace::replace_with_text(&folder.join("kernel.json"), &format!("{specification:#}\n"))?;
     console::write(&format!("Registered the kernel in {}.\n", folder.display()))
 }
 

@@ -140,6 +140,7 @@ fn normalised<const S: usize>(mut chances: [f64; S]) -> [f64; S] {
     chances
 }
 
+/// Forward, αⱼ ∝ (αⱼ₋₁·T) ∘ eⱼ, with eⱼ the call's likelihoods; backward, βⱼ₋₁ ∝ T·(βⱼ ∘ eⱼ). The chances are αⱼ ∘ βⱼ, normalised.
 #[multiversion(targets = "simd")]
 fn run<const S: usize>(pass: &Pass, forward: &mut [[f64; BATCH]], out: &mut [f64]) {
     let (count, doubts, forward) = (pass.seen.len(), pass.doubts, forward.as_chunks_mut::<S>().0);

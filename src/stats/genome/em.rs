@@ -3,7 +3,7 @@
 //! The model is y = null + effect of the class + noise. Each M step regresses the null's residuals r
 //! on the classes' weights W: with Q the null's basis, S = diag(ΣW) − (QᵀW)ᵀ(QᵀW) and effects = S⁻¹Wᵀr.
 
-use super::scan::Tester;
+use super::haley_knott::Tester;
 use super::traits::Traits;
 use super::whiten::{MOST_EFFECTS, Small, Whitener};
 use crate::stats::linalg::kernels::{inline_add_scaled, inline_dot, inline_exp, inline_fold, inline_ln};
@@ -124,7 +124,7 @@ pub fn trace(y: &[f64], null: &[Vec<f64>], chances: &[Vec<f64>], iterates: bool)
     if iterates {
         let problem =
             Problem { residuals: &residuals, mask: &mask, null: basis.iter().map(Vec::as_slice).collect(), n: y.len() };
-        fit(&problem, &chances.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut work)?;
+        fit(&problem, &linalg::slices(&chances), &mut work)?;
     }
     Ok((basis, work.trace))
 }

@@ -4,6 +4,7 @@ pub mod chain;
 pub mod check;
 mod cross;
 pub mod em;
+mod haley_knott;
 pub mod loci;
 pub mod multiple;
 pub mod peaks;
@@ -11,6 +12,7 @@ pub mod permute;
 mod products;
 pub mod scan;
 pub mod simulate;
+pub mod strata;
 mod traits;
 mod whiten;
 

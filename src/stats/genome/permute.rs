@@ -2,9 +2,9 @@
 //!
 //! What is shuffled is the residual from the null (Freedman and Lane), so covariates stay in place.
 
-use super::Cross;
+use super::haley_knott::{Tester, lod_of};
 use super::loci::{Block, Loci};
-use super::scan::{self, Method, Tester, lod_of};
+use super::scan::{self, Method};
 use super::traits::Traits;
 use super::whiten::{MOST_EFFECTS, Whitener};
 use crate::stats::describe;
@@ -14,46 +14,12 @@ use multiversion::multiversion;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-/// Shuffles are made and scanned this many at a time, which bounds the memory.
+/// Shuffles are made and scanned at most this many at a time, and fewer where they would hold more values than this.
 const ROUND: usize = 2048;
+const VALUES_IN_A_ROUND: usize = 1 << 24;
 const BATCH: usize = 252;
 
-/// A label for each individual, such that shuffling within labels keeps the design: the X's groups and,
-/// if who was genotyped depended on the trait, the well and the poorly typed. Also says if it did.
-pub fn natural_strata(cross: &Cross, y: &[f64]) -> (Vec<usize>, bool) {
-    let rows: Vec<usize> = (0..y.len()).filter(|&row| !y[row].is_nan()).collect();
-    let (shares, values) = (cross.typed_shares(), describe::take(y, &rows));
-    let (sorted, count) = (describe::sorted(&describe::take(&shares, &rows)), rows.len() as f64);
-    // The cut that best separates the shares into two groups.
-    let (total, mut below) = (describe::sum(&sorted), 0.0);
-    let separation = |i: usize| {
-        below += sorted[i - 1];
-        if sorted[i] > sorted[i - 1] {
-            (below - total * i as f64 / count).powi(2) / (i as f64 * (count - i as f64))
-        } else {
-            f64::NAN
-        }
-    };
-    let cut = describe::argmax((1..sorted.len()).map(separation)).map_or(0.0, |i| sorted[i + 1]);
-    let is_well_typed: Vec<f64> = rows.iter().map(|&row| f64::from(shares[row] >= cut)).collect();
-    let order = describe::sorted(&values);
-    let ranks: Vec<f64> = values
-        .iter()
-        .map(|y| (order.partition_point(|x| x < y) + order.partition_point(|x| x <= y)) as f64 / count - 1.0)
-        .collect();
-    let z = |score: &[f64]| {
-        let (a, b) = (describe::centred(score), describe::centred(&is_well_typed));
-        count.sqrt() * kernels::dot(&a, &b).abs() / (kernels::norm(&a) * kernels::norm(&b))
-    };
-    let is_selective = z(&ranks) > 3.0 || z(&ranks.iter().map(|rank| rank.abs()).collect::<Vec<f64>>()) > 3.0;
-    let has_x_groups = cross.chromosomes.iter().any(|chromosome| chromosome.is_x) && !cross.kind.is_inbred();
-    let label = |row: usize| {
-        2 * usize::from(has_x_groups) * cross.lineages[row] as usize + usize::from(is_selective && shares[row] >= cut)
-    };
-    ((0..y.len()).map(label).collect(), is_selective)
-}
-
-pub struct Design<'a> {
+pub struct Scheme<'a> {
     pub loci: &'a dyn Loci,
     pub covariates: &'a Columns<'a>,
     pub method: Method,
@@ -63,24 +29,24 @@ pub struct Design<'a> {
 }
 
 /// Shuffle number i comes from the context's stream i, so the result does not depend on the threads.
-pub fn max_lods(design: &Design, y: &[f64], count: usize, context: &Context) -> Result<Vec<f64>> {
-    let rows = scan::usable_rows(&[y], design.covariates);
-    let nulls = scan::null_covariates(design.loci, design.covariates, &rows);
+pub fn max_lods(scheme: &Scheme, y: &[f64], count: usize, context: &Context) -> Result<Vec<f64>> {
+    let rows = scan::usable_rows(&[y], scheme.covariates);
+    let nulls = scan::null_covariates(scheme.loci, scheme.covariates, &rows);
     let observed = Traits::new(&[y], &rows, &nulls[0], 1);
     require!(observed.pattern_of[0].is_some(), "a trait that is constant, or has too few values, cannot be permuted");
     let mut places: Vec<usize> = (0..rows.len()).collect();
-    places.sort_by_key(|&i| design.strata[rows[i]]);
+    places.sort_by_key(|&i| scheme.strata[rows[i]]);
     let shuffled = |number: usize| {
         let (mut random, mut values) = (context.random(number as u64), vec![f64::NAN; y.len()]);
-        for stratum in places.chunk_by(|&a, &b| design.strata[rows[a]] == design.strata[rows[b]]) {
+        for stratum in places.chunk_by(|&a, &b| scheme.strata[rows[a]] == scheme.strata[rows[b]]) {
             let mut own = describe::take(observed.residuals.as_slice(), stratum);
             own.shuffle(&mut random);
             stratum.iter().zip(own).for_each(|(&i, value)| values[rows[i]] = value);
         }
         values
     };
-    let (blocks, is_quick) = (design.loci.blocks(&rows), design.method == Method::HaleyKnott && !design.has_gaps);
-    let round = if is_quick { ROUND } else { 32 };
+    let (blocks, is_quick) = (scheme.loci.blocks(&rows), scheme.method == Method::HaleyKnott && !scheme.has_gaps);
+    let round = (VALUES_IN_A_ROUND / y.len()).clamp(1, if is_quick { ROUND } else { 32 });
     let (progress, mut maxima) =
         (context.task("permuting", count.div_ceil(round) * if is_quick { blocks.len() } else { 1 }), Vec::new());
     for first in (0..count).step_by(round) {
@@ -89,7 +55,7 @@ pub fn max_lods(design: &Design, y: &[f64], count: usize, context: &Context) -> 
         if !is_quick {
             progress.tick()?;
             let found =
-                scan::scan(design.loci, &copies, design.covariates, design.method, design.has_gaps, &context.part())?;
+                scan::scan(scheme.loci, &copies, scheme.covariates, scheme.method, scheme.has_gaps, &context.part())?;
             maxima.extend(linalg::columns(&found.lod).into_iter().map(|lod| describe::range(lod).1.max(0.0)));
             continue;
         }
@@ -99,7 +65,7 @@ pub fn max_lods(design: &Design, y: &[f64], count: usize, context: &Context) -> 
             let prepare = |(i, block): (usize, &Block)| {
                 progress.tick()?;
                 Screen::new(
-                    design.loci,
+                    scheme.loci,
                     group * rayon::current_num_threads() + i,
                     block,
                     &rows,

@@ -27,15 +27,12 @@ pub struct Traits {
 
 /// An orthonormal basis for the intercept and covariates, on the rows where `mask` is 1.
 pub fn null_basis(mask: &[f64], covariates: &[Vec<f64>]) -> Vec<Vec<f64>> {
-    let mut basis: Vec<Vec<f64>> = Vec::new();
-    for source in [mask].into_iter().chain(covariates.iter().map(Vec::as_slice)) {
-        let mut column: Vec<f64> = source.iter().zip(mask).map(|(x, mask)| x * mask).collect();
+    let masked = |source: &[f64]| {
+        let column: Vec<f64> = source.iter().zip(mask).map(|(x, mask)| x * mask).collect();
         let floor = 1e-10 * kernels::norm(&column);
-        if linalg::orthonormalise(&mut column, basis.iter().map(Vec::as_slice), floor) > 0.0 {
-            basis.push(column);
-        }
-    }
-    basis
+        (column, floor)
+    };
+    linalg::orthonormal_basis([mask].into_iter().chain(linalg::slices(covariates)).map(masked))
 }
 
 impl Traits {

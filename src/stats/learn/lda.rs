@@ -3,7 +3,7 @@
 //! The pooled covariance within the classes is whitened away; the axes are then the principal
 //! directions of the class means.
 
-use super::super::regression::multinomial::to_probabilities;
+use super::super::regression::family::to_probabilities;
 use crate::stats::linalg::qr::{self, Strip};
 use crate::stats::linalg::{self, Columns, Matrix, kernels};
 use crate::stats::{Context, Error, Result};
@@ -22,7 +22,7 @@ pub struct Lda {
     pub f: Vec<f64>,
 }
 
-/// Every class must occur. `Error::Singular` says that the covariance within the classes is.
+/// Every class must occur. `Error::Singular` means that the covariance within the classes has no inverse.
 pub fn fit(x: &Columns, classes: &[usize], count: usize, prior: Option<&[f64]>, context: &Context) -> Result<Lda> {
     let (n, p) = (classes.len(), x.len());
     if n < p + count {

@@ -29,10 +29,10 @@ pub fn components(x: &Standardised, context: &Context) -> Result<Components> {
         (sizes, loadings, 1e-11)
     } else {
         let matrix = x.matrix()?;
-        let a = linalg::product_by((&matrix).into(), Operand::from(&matrix).t(), context)?;
+        let a = linalg::try_product((&matrix).into(), Operand::from(&matrix).t(), context)?;
         let (squares, scores) =
             context.abandonable(linalg::is_slow(a.as_view()), move || linalg::eigen(a.as_view()))??;
-        let mut loadings = linalg::product_by(Operand::from(&matrix).t(), (&scores).into(), context)?;
+        let mut loadings = linalg::try_product(Operand::from(&matrix).t(), (&scores).into(), context)?;
         loadings.column_iter_mut().for_each(|mut column| {
             column *= linalg::orientation(column.as_slice()) / column.norm().max(f64::MIN_POSITIVE)
         });

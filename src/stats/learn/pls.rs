@@ -27,7 +27,7 @@ pub struct Pls<'a> {
     /// The fold's mean of each centred column, and its factor.
     shifts: Vec<f64>,
     pub factors: Vec<f64>,
-    pub y_means: Vec<f64>,
+    y_means: Vec<f64>,
     /// XᵀY, less what the components so far explain.
     covariance: Matrix,
     floor: f64,
@@ -36,7 +36,7 @@ pub struct Pls<'a> {
     /// The same components at the held-out rows.
     pub held_out_scores: Vec<Vec<f64>>,
     /// For each component, each response's coefficient on its scores.
-    pub y_loadings: Vec<Vec<f64>>,
+    y_loadings: Vec<Vec<f64>>,
     /// Unit weights, and Xᵀ·scores. They are kept only when no row is held out.
     pub weights: Vec<Vec<f64>>,
     pub loadings: Vec<Vec<f64>>,
@@ -111,7 +111,7 @@ impl Predictors {
                 y.iter().zip(&fit.y_means).map(|(y, mean)| fit.own_rows(y.iter().map(|y| y - mean).collect()))
             })
             .collect();
-        let products = linalg::product_by(x.t(), (&linalg::from_columns(rows, &responses)).into(), context)?;
+        let products = linalg::try_product(x.t(), (&linalg::from_columns(rows, &responses)).into(), context)?;
         for (i, fit) in fits.iter_mut().enumerate() {
             fit.covariance =
                 Matrix::from_fn(p, y.len(), |j, response| products[(j, i * y.len() + response)] * fit.factors[j]);
@@ -127,7 +127,7 @@ impl Predictors {
                     .zip(&fit.factors)
                     .for_each(|((out, weight), factor)| *out = weight * factor);
             }
-            let raw = linalg::product_by(x, (&directions).into(), context)?;
+            let raw = linalg::try_product(x, (&directions).into(), context)?;
             for (i, (fit, weights)) in fits.iter_mut().zip(weights).enumerate() {
                 if weights.is_some_and(|weights| {
                     fit.add_scores(
@@ -145,7 +145,7 @@ impl Predictors {
                     linalg::column_mut(&mut newest, i).copy_from_slice(&fit.scores[component]);
                 }
             }
-            let mut loadings = linalg::product_by(x.t(), (&newest).into(), context)?;
+            let mut loadings = linalg::try_product(x.t(), (&newest).into(), context)?;
             for (fit, loadings) in fits
                 .iter_mut()
                 .zip(loadings.as_mut_slice().chunks_mut(p))

@@ -80,6 +80,17 @@ pub fn orthonormalise<'a>(x: &mut [f64], units: impl Iterator<Item = &'a [f64]> 
     if length > floor { length } else { 0.0 }
 }
 
+/// An orthonormal basis for the columns, leaving out each that has no more than its floor of new length.
+pub fn orthonormal_basis(columns: impl Iterator<Item = (Vec<f64>, f64)>) -> Vec<Vec<f64>> {
+    let mut basis: Vec<Vec<f64>> = Vec::new();
+    for (mut column, floor) in columns {
+        if orthonormalise(&mut column, basis.iter().map(Vec::as_slice), floor) > 0.0 {
+            basis.push(column);
+        }
+    }
+    basis
+}
+
 /// The factorisation of a symmetric, positive definite matrix.
 pub struct Cholesky(Llt<f64>);
 

@@ -8,8 +8,10 @@ pub mod kernels;
 mod products;
 pub mod qr;
 
-pub use decompose::{Cholesky, determinant, eigen, is_slow, orientation, orthonormalise, solve, svd};
-pub use products::{Operand, combine, cross, gram, multiply_into, product, product_by, transpose};
+pub use decompose::{
+    Cholesky, determinant, eigen, is_slow, orientation, orthonormal_basis, orthonormalise, solve, svd,
+};
+pub use products::{Operand, combine, cross, gram, multiply_into, product, sandwich, transpose, try_product};
 
 pub type Matrix = nalgebra::DMatrix<f64>;
 pub type View<'a> = nalgebra::DMatrixView<'a, f64>;
@@ -28,6 +30,10 @@ pub fn column_mut(matrix: &mut Matrix, j: usize) -> &mut [f64] {
 
 pub fn columns(matrix: &Matrix) -> Vec<&[f64]> {
     (0..matrix.ncols()).map(|j| column(matrix, j)).collect()
+}
+
+pub fn slices(columns: &[Vec<f64>]) -> Vec<&[f64]> {
+    columns.iter().map(Vec::as_slice).collect()
 }
 
 pub fn from_columns(rows: usize, columns: &[impl AsRef<[f64]>]) -> Matrix {

@@ -46,7 +46,7 @@ pub fn multiply_into<T: faer::traits::RealField>(out: &mut [T], a: Operand<T>, b
 }
 
 /// a·b, split along its longest side, with a check for cancellation between the pieces.
-pub fn product_by(a: Operand, b: Operand, context: &Context) -> Result<Matrix> {
+pub fn try_product(a: Operand, b: Operand, context: &Context) -> Result<Matrix> {
     let (rows, inner, cols) = (a.0.nrows(), a.0.ncols(), b.0.ncols());
     let mut out = memory::zeros(rows, cols)?;
     let (work, longest) = (rows as f64 * inner as f64 * cols as f64, rows.max(inner).max(cols));
@@ -90,14 +90,20 @@ pub fn product_by(a: Operand, b: Operand, context: &Context) -> Result<Matrix> {
     Ok(out)
 }
 
-/// a·b, for sizes that the caller has already checked.
+/// a·b, where the work is too little to need cancelling and the caller has checked the size.
 pub fn product<'a>(a: impl Into<Operand<'a>>, b: impl Into<Operand<'a>>) -> Matrix {
-    product_by(a.into(), b.into(), &Context::default()).expect("the caller checked the size")
+    try_product(a.into(), b.into(), &Context::default()).expect("the caller checked the size")
 }
 
 /// aᵀ·b
 pub fn cross<'a>(a: impl Into<Operand<'a>>, b: impl Into<Operand<'a>>) -> Matrix {
     product(a.into().t(), b)
+}
+
+/// a·b·aᵀ: how a covariance b changes under the map a.
+pub fn sandwich<'a>(a: impl Into<Operand<'a>>, b: impl Into<Operand<'a>>, context: &Context) -> Result<Matrix> {
+    let a = a.into();
+    try_product((&try_product(a, b.into(), context)?).into(), a.t(), context)
 }
 
 /// aᵀ·a, computed for one triangle, on this thread.

@@ -71,8 +71,17 @@ pub fn fit<E: From<Error>>(curve: Function<E>, y: &[f64], start: &[f64], context
             let floor = if start[j] == 0.0 { 1e-3 * effective.min(1.0) } else { 0.0 };
             (6e-6 * effective.min(typical.max(floor))).max(1e-13 * at[j].abs())
         };
-        let steps: Vec<f64> = (0..count).map(step).collect();
-        let slopes = jacobian(curve, at.as_slice(), &steps)?;
+        let mut steps: Vec<f64> = (0..count).map(step).collect();
+        let mut slopes = jacobian(curve, at.as_slice(), &steps)?;
+        // A first step is a guess from the parameter's size. It can leap a narrow peak far from zero, or overflow.
+        for _ in 0..if round == 0 { 4 } else { 0 } {
+            let too_long: Vec<usize> = (0..count).filter(|&j| !kernels::norm(&slopes[j]).is_normal()).collect();
+            if too_long.is_empty() {
+                break;
+            }
+            too_long.into_iter().for_each(|j| steps[j] = (steps[j] / 1e3).max(1e-13 * at[j].abs()));
+            slopes = jacobian(curve, at.as_slice(), &steps)?;
+        }
         let columns: Vec<&[f64]> = slopes.iter().chain([&left]).map(Vec::as_slice).collect();
         let compressed = qr::compress(&columns, None, context)?;
         lengths = slopes.iter().map(|slope| kernels::norm(slope)).collect();
@@ -92,7 +101,7 @@ pub fn fit<E: From<Error>>(curve: Function<E>, y: &[f64], start: &[f64], context
         let along = u.tr_mul(&compressed.column(count));
         let reachable = along.norm_squared();
         if stalled || reachable <= 1e-20 * rss || rss.sqrt() <= 4.0 * f64::EPSILON * size {
-            let tangent = least_squares::solve(&compressed, &(0..count).collect::<Vec<_>>());
+            let tangent = least_squares::solve_all(&compressed, context)?;
             let distinct = tangent.rank() == count && (0..count).all(|j| tangent.r[(j, j)].abs() > 1e-8 * lengths[j]);
             let cause = if !distinct {
                 "the curve does not change with every parameter separately here; remove a redundant parameter, or try other starting values"

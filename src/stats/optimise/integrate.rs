@@ -40,6 +40,8 @@ struct Integrand<'a, E> {
     origin: Option<f64>,
     /// Taken off every log, so that the highest value is near 1.
     shift: f64,
+    /// On each side of the origin, the distance to the nearest NaN that was taken as zero.
+    gaps: [f64; 2],
 }
 
 impl<E: From<Error>> Integrand<'_, E> {
@@ -62,7 +64,11 @@ impl<E: From<Error>> Integrand<'_, E> {
                 let raw = (self.f)(x)?;
                 let value = if self.is_log { (raw - self.shift).exp() } else { raw };
                 // Far out, x² · e⁻ˣ and its like come out as inf · 0.
-                let value = if value.is_nan() && self.origin.is_some() && t.abs() > 7.0 { 0.0 } else { value };
+                if value.is_nan() && self.origin.is_some() && t.abs() > 7.0 {
+                    let gap = &mut self.gaps[usize::from(t > 0.0)];
+                    *gap = gap.min(t.sinh().abs());
+                    continue;
+                }
                 require!(
                     value.is_finite(),
                     "the function is {} at {x:?}, so it cannot be integrated",
@@ -92,6 +98,22 @@ impl<E: From<Error>> Integrand<'_, E> {
         }
         let message = "the function was zero or NA wherever it was tried; narrow the limits to where it is not, or give its logarithm with log = true";
         Err(Error::Invalid(message.into()).into())
+    }
+
+    /// A NaN far out counts as zero only if the function has died away well before it.
+    fn require_faded(&self, panels: &[Panel], size: f64) -> Result<(), E> {
+        let origin = self.origin.unwrap_or(0.0);
+        for (side, gap) in [-1.0, 1.0].into_iter().zip(self.gaps) {
+            let nodes = panels.iter().flat_map(|panel| &panel.nodes);
+            let near_gap: f64 =
+                nodes.filter(|(x, _)| side * (x - origin) > 0.9 * gap).map(|(_, area)| area.abs()).sum();
+            require!(
+                near_gap <= 1e-9 * size,
+                "the function is NA at {:?}, so it cannot be integrated",
+                origin + side * gap
+            );
+        }
+        Ok(())
     }
 
     fn panels(&mut self, lo: f64, hi: f64) -> Result<Vec<Panel>, E> {
@@ -126,6 +148,7 @@ impl<E: From<Error>> Integrand<'_, E> {
                 let outermost: f64 =
                     panels.iter().filter(|panel| reaches_out(panel)).map(|panel| panel.area.abs()).sum();
                 if size.is_finite() && size > 0.0 && outermost <= 1e-9 * size {
+                    self.require_faded(&panels, size)?;
                     panels.sort_by(|a, b| a.lo.total_cmp(&b.lo));
                     return Ok(panels);
                 }
@@ -156,7 +179,7 @@ fn prepare<'a, E: From<Error>>(
         (false, false) => (Some(0.0), -FAR, FAR),
     };
     require!((to - from).is_finite(), "the limits are too far apart; write inf for no limit");
-    let mut integrand = Integrand { f, is_log, origin, shift: 0.0 };
+    let mut integrand = Integrand { f, is_log, origin, shift: 0.0, gaps: [f64::INFINITY; 2] };
     let panels = integrand.panels(from, to)?;
     Ok((integrand, panels))
 }

@@ -86,6 +86,19 @@ impl<E: From<Error>> Search<'_, E> {
         }
     }
 
+    /// Whether the top is a corner: halving a step then halves the fall to each side, where a parabola's quarters.
+    fn is_at_corner(&mut self) -> Result<bool, E> {
+        for i in 0..self.at.len() {
+            let mut fall =
+                |multiple: f64| Ok::<_, E>(-self.change(&[(i, multiple)])? - self.change(&[(i, -multiple)])?);
+            let (far, near) = (fall(1.0)?, fall(0.5)?);
+            if far > 1e-6 && near > 0.35 * far {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Moves along `direction`, shorter until the value rises or longer while it does.
     fn climb(&mut self, direction: &Vector) -> Result<bool, E> {
         let (start, direction) = (self.at.clone(), direction.component_mul(&self.steps));
@@ -137,14 +150,14 @@ pub fn maximise<E: From<Error>>(f: Function<E>, start: &[f64]) -> Result<Maximum
         if least < -16.0 * floor && (search.climb(&(10.0 * &weakest))? || search.climb(&(-10.0 * &weakest))?) {
             continue;
         }
-        if promise > 1e-6 + 1e-11 * search.value.abs() {
+        if promise > 1e-6 + 1e-11 * search.value.abs() || search.is_at_corner()? {
             return stuck(
                 "the search stopped at an edge or a corner of the log-likelihood, where no error bar can be found",
             );
         }
         if least <= 16.0 * floor {
             return stuck(
-                "the log-likelihood is flat in some direction, so the data cannot tell the parameters apart, or one of them runs to a limit",
+                "the log-likelihood is flat in some direction, so the data cannot tell the parameters apart, or one of them runs to a limit; centre any predictor that lies far from zero",
             );
         }
         let spread = Matrix::from_diagonal(&search.steps) * vectors;

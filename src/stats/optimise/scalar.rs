@@ -23,7 +23,7 @@ pub fn narrow<E>(
 ) -> Result<(f64, f64), E> {
     const SHORTER: f64 = 0.381_966_011_250_105;
     let floor = 1e-18 * (hi - lo);
-    while hi - lo > floor + 1e-11 * best.0.abs() {
+    while hi - lo > floor + 4.0 * f64::EPSILON * best.0.abs() {
         let far = if hi - best.0 > best.0 - lo { hi } else { lo };
         let x = best.0 + SHORTER * (far - best.0);
         if x == best.0 {

@@ -4,7 +4,6 @@
 //! length of z's projection on their w's. So once the dropped w's are projected out of the others,
 //! each candidate's cost is a dot product, which both orders the search and bounds it.
 
-use super::subsets::Subsets;
 use crate::stats::linalg::kernels::{LANES, add_lanes};
 use crate::stats::{Context, Error, Result};
 use multiversion::multiversion;
@@ -12,6 +11,9 @@ use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// For each size from 1, the chosen candidates.
+pub type Subsets = Vec<Vec<usize>>;
 
 /// The search stops after this many multiplications: some tens of seconds.
 const BUDGET: u64 = 50_000_000_000;

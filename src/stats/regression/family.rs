@@ -1,8 +1,13 @@
 //! The response distributions of generalised linear models, each with its canonical link.
 
+use crate::stats::describe::softmax;
 use crate::stats::distribution::special::ln_poisson;
+use crate::stats::linalg::Matrix;
 use crate::stats::linalg::kernels::{inline_exp, inline_ln};
 use multiversion::multiversion;
+
+/// Newton's method stops when it promises less than this fall in the deviance.
+pub(super) const SETTLED: f64 = 1e-12;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Family {
@@ -99,4 +104,22 @@ fn linearise_logistic(y: &[f64], eta: &[f64], weights: &mut [f64], residuals: &m
         total += crate::stats::linalg::kernels::inline_fold(&losses, &losses, |total, loss, _| total + loss);
     }
     2.0 * total
+}
+
+/// Turns a row of linear predictors for each class into probabilities, and gives the deviance of the `classes` seen.
+pub fn to_probabilities(eta: &mut Matrix, classes: Option<&[usize]>) -> f64 {
+    let (mut row, mut deviance) = (vec![0.0; eta.ncols()], 0.0);
+    for i in 0..eta.nrows() {
+        row.iter_mut().enumerate().for_each(|(k, value)| *value = eta[(i, k)]);
+        let total = softmax(&mut row);
+        deviance += classes.map_or(0.0, |classes| 2.0 * (total - eta[(i, classes[i])]));
+        row.iter().enumerate().for_each(|(k, value)| eta[(i, k)] = *value);
+    }
+    deviance
+}
+
+/// Whether a step of Newton's method, taken once the deviance has settled, shows separation: some linear predictor
+/// then still moves by about 1. A row far from the others moves in proportion to its own, and does not count.
+pub(super) fn runs_away(eta: &[f64], steps: &[f64]) -> bool {
+    eta.iter().zip(steps).any(|(eta, step)| step.abs() > 0.05 + 1e-3 * eta.abs())
 }

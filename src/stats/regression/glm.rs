@@ -3,7 +3,7 @@
 //! Each step is a weighted least-squares problem. One pass over the data computes the weights and
 //! compresses the weighted rows, so the fit is as accurate as `lm` on ill-conditioned predictors.
 
-use super::family::Family;
+use super::family::{Family, SETTLED, runs_away};
 use super::least_squares::{self, LeastSquares};
 use crate::stats::describe::take;
 use crate::stats::linalg::grouped::Grouped;
@@ -11,12 +11,6 @@ use crate::stats::linalg::qr::{self, HEIGHT, Strip};
 use crate::stats::linalg::{self, Columns, Matrix, kernels};
 use crate::stats::{Context, Error, Result};
 use rayon::prelude::*;
-
-/// Newton's method stops when it promises less than this fall in the deviance.
-pub(super) const SETTLED: f64 = 1e-12;
-
-/// Under separation the deviance settles while some linear predictor still moves by about 1 a step.
-pub(super) const STILL_MOVING: f64 = 0.05;
 
 #[derive(Clone, Debug)]
 pub struct Glm {
@@ -47,7 +41,7 @@ fn newton(
             weigh(&group.columns(), &take(y, &group.rows), family, coef.as_deref(), context)
         }),
     }?;
-    Ok((deviance, least_squares::solve(&compressed, &(0..x.len()).collect::<Vec<_>>())))
+    Ok((deviance, least_squares::solve_all(&compressed, context)?))
 }
 
 /// The step's weighted problem, compressed, and the deviance.
@@ -82,7 +76,7 @@ fn pilot(x: &Columns, y: &[f64], family: Family, context: &Context) -> Option<Ve
     let sample =
         |column: &[f64]| column.chunks(8 * 23).flat_map(|run| &run[..run.len().min(8)]).copied().collect::<Vec<f64>>();
     let columns: Vec<Vec<f64>> = x.par_iter().map(|column| sample(column)).collect();
-    let fit = fit(&columns.iter().map(Vec::as_slice).collect::<Vec<_>>(), &sample(y), family, context).ok()?;
+    let fit = fit(&linalg::slices(&columns), &sample(y), family, context).ok()?;
     (!fit.separated && fit.weighted.rank() == x.len()).then_some(fit.coef)
 }
 
@@ -125,8 +119,10 @@ fn iterate(x: &Columns, y: &[f64], family: Family, mut coef: Vec<f64>, context: 
         let promise = kernels::dot(&weighted.effects, &weighted.effects);
         let noise = if family == Family::Poisson { 1e-24 * kernels::sum(y) } else { 0.0 };
         if promise < SETTLED.max(noise) + 1e-14 * deviance {
-            let moves = linalg::combine(y.len(), x, &weighted.coef);
-            let separated = weighted.rank() < x.len() || moves.iter().any(|step| step.abs() > STILL_MOVING);
+            let steps = linalg::combine(y.len(), x, &weighted.coef);
+            // The first test spares most fits a pass over the data.
+            let separated = weighted.rank() < x.len()
+                || (runs_away(&vec![0.0; y.len()], &steps) && runs_away(&linalg::combine(y.len(), x, &coef), &steps));
             return Ok(Glm { coef, deviance: (deviance - promise).max(0.0), weighted, separated, trace });
         }
     }

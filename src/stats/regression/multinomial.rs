@@ -2,9 +2,8 @@
 //!
 //! The steps are taken in an orthonormal basis of the predictors, which keeps the Hessian well conditioned.
 
-use super::glm::{SETTLED, STILL_MOVING};
+use super::family::{SETTLED, runs_away, to_probabilities};
 use super::least_squares;
-use crate::stats::describe::softmax;
 use crate::stats::linalg::{self, Cholesky, Columns, Matrix};
 use crate::stats::{Context, Error, Result, memory, require};
 use rayon::prelude::*;
@@ -24,18 +23,7 @@ pub struct Multinomial {
     pub trace: Vec<f64>,
 }
 
-/// Turns a row of linear predictors for each class into probabilities, and gives the deviance of the `classes` seen.
-pub fn to_probabilities(eta: &mut Matrix, classes: Option<&[usize]>) -> f64 {
-    let (mut row, mut deviance) = (vec![0.0; eta.ncols()], 0.0);
-    for i in 0..eta.nrows() {
-        row.iter_mut().enumerate().for_each(|(k, value)| *value = eta[(i, k)]);
-        let total = softmax(&mut row);
-        deviance += classes.map_or(0.0, |classes| 2.0 * (total - eta[(i, classes[i])]));
-        row.iter().enumerate().for_each(|(k, value)| eta[(i, k)] = *value);
-    }
-    deviance
-}
-
+/// Block (a, b) is Qᵀ·diag(pₐ(δₐᵦ − pᵦ))·Q, for the classes after the first. Only the lower blocks are filled.
 fn hessian(basis: &Matrix, probabilities: &Matrix, context: &Context) -> Result<Matrix> {
     let (rank, free) = (basis.ncols(), probabilities.ncols() - 1);
     let pairs: Vec<(usize, usize)> = (0..free).flat_map(|a| (0..=a).map(move |b| (a, b))).collect();
@@ -59,6 +47,7 @@ fn hessian(basis: &Matrix, probabilities: &Matrix, context: &Context) -> Result<
     Ok(hessian)
 }
 
+/// `classes` holds each row's class, from 0 to `count` − 1. A step that raises the deviance is halved.
 pub fn fit(x: &Columns, classes: &[usize], count: usize, context: &Context) -> Result<Multinomial> {
     let (rows, free) = (classes.len(), count - 1);
     require!(
@@ -68,8 +57,7 @@ pub fn fit(x: &Columns, classes: &[usize], count: usize, context: &Context) -> R
     );
     memory::check(rows, count.max(x.len()))?;
     let design = least_squares::fit(x, &vec![0.0; rows], None, context)?;
-    let (rank, inverse) = (design.rank(), linalg::invert_upper(&design.r));
-    let basis = design.whitened(x, 0..rows, &inverse);
+    let (rank, basis) = (design.rank(), design.basis(x, context)?);
     let evaluate = |coef: &Matrix| {
         let mut probabilities = linalg::product(&basis, coef).insert_column(0, 0.0);
         (to_probabilities(&mut probabilities, Some(classes)), probabilities)
@@ -88,14 +76,13 @@ pub fn fit(x: &Columns, classes: &[usize], count: usize, context: &Context) -> R
         let factor = Cholesky::of(&hessian)?;
         let mut step = Matrix::from_vec(rank, free, factor.solve(gradient.as_slice()));
         if step.dot(&gradient) < 100.0 * SETTLED + 1e-14 * deviance {
-            let separated = linalg::product(&basis, &step).amax() > STILL_MOVING;
-            // Back from the basis to the predictors, with NaN for those set aside.
-            let mut back = Matrix::from_element(x.len(), rank, f64::NAN);
-            design.kept.iter().enumerate().for_each(|(i, &j)| back.set_row(j, &inverse.row(i)));
-            let (inner, p) = (factor.inverse(), x.len());
+            let separated =
+                runs_away(linalg::product(&basis, &coef).as_slice(), linalg::product(&basis, &step).as_slice());
+            let (back, inner, p) = (design.to_columns(), factor.inverse(), x.len());
             let mut covariance = Matrix::zeros(p * free, p * free);
             for (a, b) in (0..free).flat_map(|a| (0..free).map(move |b| (a, b))) {
-                let block = &back * inner.view((a * rank, b * rank), (rank, rank)) * back.transpose();
+                context.check()?;
+                let block = linalg::sandwich(&back, inner.view((a * rank, b * rank), (rank, rank)), context)?;
                 covariance.view_mut((a * p, b * p), (p, p)).copy_from(&block);
             }
             return Ok(Multinomial { coef: back * (coef + step), covariance, rank, deviance, separated, trace });

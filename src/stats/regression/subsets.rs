@@ -3,7 +3,7 @@
 //! A candidate is a group of columns that enters whole. Each function takes the columns, compressed
 //! or not, with the response last, and first regresses out the `forced` leading ones.
 
-use super::branch::{self, too_long};
+use super::branch::{self, Subsets, too_long};
 use super::least_squares::DEPENDENT;
 use crate::stats::describe::argmax;
 use crate::stats::linalg::{self, Matrix, kernels, qr};
@@ -13,19 +13,9 @@ use std::ops::Range;
 
 const MOST_COLUMNS: usize = 300;
 
-/// For each size from 1, the chosen candidates.
-pub type Subsets = Vec<Vec<usize>>;
-
 /// An orthonormal basis for the group's columns, leaving out those with nothing new.
 fn basis(work: &Matrix, group: &Range<usize>, lengths: &[f64]) -> Vec<Vec<f64>> {
-    let mut units: Vec<Vec<f64>> = Vec::new();
-    for j in group.clone() {
-        let mut unit = linalg::column(work, j).to_vec();
-        if linalg::orthonormalise(&mut unit, units.iter().map(Vec::as_slice), DEPENDENT * lengths[j]) > 0.0 {
-            units.push(unit);
-        }
-    }
-    units
+    linalg::orthonormal_basis(group.clone().map(|j| (linalg::column(work, j).to_vec(), DEPENDENT * lengths[j])))
 }
 
 fn regress_out(work: &mut Matrix, units: &[Vec<f64>]) {
@@ -107,9 +97,10 @@ pub fn exact(data: &Matrix, forced: usize, groups: &[Range<usize>], most: usize,
 
     let rss_of = |subset: &[usize]| {
         let columns: Vec<usize> = subset.iter().flat_map(|&g| groups[g].clone()).map(|j| j - forced).collect();
-        super::least_squares::solve(&r, &columns).rss
+        super::least_squares::solve(&r, &columns, context).map(|fit| fit.rss)
     };
-    let best = [Vec::new()].into_iter().chain(greedy).map(|subset| (rss_of(&subset) * (1.0 - 1e-12), subset)).collect();
+    let to_beat = |subset: Vec<usize>| Ok((rss_of(&subset)? * (1.0 - 1e-12), subset));
+    let best = [Vec::new()].into_iter().chain(greedy).map(to_beat).collect::<Result<_>>()?;
     let widths = groups.iter().map(Range::len).collect();
     branch::search(rows.as_slice(), &z, widths, r[(count, count)].powi(2), best, context)
 }

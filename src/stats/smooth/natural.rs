@@ -40,8 +40,9 @@ impl Natural {
         let basis = Basis::new(&shifted[1..knots.len() - 1], (0.0, shifted[knots.len() - 1]), 3, true);
         // A cubic is fixed by its values at four points.
         let probes = [0.125, 0.375, 0.625, 0.875];
-        let from_values =
-            nalgebra::Matrix4::from_fn(|i, power| f64::powi(probes[i], power as i32)).try_inverse().unwrap_or_default();
+        let from_values = nalgebra::Matrix4::from_fn(|i, power| f64::powi(probes[i], power as i32))
+            .try_inverse()
+            .expect("the probes are distinct");
         let piece = |ends: &[f64]| {
             let values = probes.map(|t| basis.at(ends[0] + t * (ends[1] - ends[0])).1);
             (from_values * nalgebra::Matrix4::from_fn(|i, function| values[i][function])).transpose().into()

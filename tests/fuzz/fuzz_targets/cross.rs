@@ -1,4 +1,4 @@
-//! Any file loads as a cross whose parts agree in size, or is refused.
+//! Any file loads as a cross whose parts agree in size, or is refused. A saved cross loads back with the same calls.
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
@@ -27,4 +27,12 @@ fuzz_target!(|bytes: &[u8]| {
     let Ok((cross, _)) = cross::load(file.path(), &cross::Options::default(), &Context::default()) else { return };
     assert_eq!(cross.marker_chromosomes().len(), cross.markers.len());
     assert!(cross.pheno.columns.iter().all(|column| column.len() == cross.ids.len()));
+
+    let mut saved = Vec::new();
+    cross::write(&cross, &mut saved, &Context::default()).unwrap();
+    std::fs::write(&file, &saved).unwrap();
+    let options = cross::Options { kind: Some(cross.genotypes.kind), ..Default::default() };
+    let (saved, again) = (String::from_utf8(saved).unwrap(), cross::load(file.path(), &options, &Context::default()));
+    let (again, _) = again.unwrap_or_else(|error| panic!("the saved cross is refused, {error}: {saved:?}"));
+    assert_eq!(again.genotypes.calls, cross.genotypes.calls, "saved as {saved:?}");
 });

@@ -9,9 +9,14 @@ use lodestat::output::terminal::Screen;
 use lodestat::output::{Block, diagnostic, html};
 use lodestat::source::Origin;
 use lodestat::stats::Context;
+use lodestat::stats::memory::{self, Metered};
+use std::alloc::System;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
+
+#[global_allocator]
+static ALLOCATOR: Metered<System> = Metered(System);
 
 const TIME_ALLOWED: Duration = Duration::from_millis(100);
 const TOUCH_FILES: [&str; 5] = ["save", "preview", "load", "load_cross", "derive"];
@@ -52,6 +57,7 @@ fuzz_target!(|code: &str| {
     if code.split(|c: char| !c.is_ascii_alphabetic()).any(|word| word == "use") {
         return;
     }
+    memory::enforce_ceiling();
     let context = Context::default();
     let cancelled = context.cancelled.clone();
     let (finished, wait) = mpsc::channel();

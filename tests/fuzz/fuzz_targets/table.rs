@@ -1,8 +1,8 @@
-//! Any file loads as a table or is refused, and a table that loads keeps its shape when saved and read again.
+//! Any file loads as a table or is refused, and a table that loads keeps its names and cells when saved and read again.
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use lodestat::data::{read, write};
+use lodestat::data::{Table, read, write};
 use lodestat::stats::Context;
 
 fuzz_target!(|bytes: &[u8]| {
@@ -22,5 +22,6 @@ fuzz_target!(|bytes: &[u8]| {
     let saved = String::from_utf8(saved).unwrap();
     let again = read::parse(&saved, &read::Options::default(), &mut Vec::new(), &context)
         .unwrap_or_else(|_| panic!("the saved table is refused: {saved:?}"));
-    assert_eq!((again.rows, again.columns.len()), (table.rows, table.columns.len()), "saved as {saved:?}");
+    let cells = |table: &Table| table.iter().map(|(name, column)| (name.clone(), column.labels())).collect::<Vec<_>>();
+    assert_eq!(cells(&again), cells(&table), "saved as {saved:?}");
 });

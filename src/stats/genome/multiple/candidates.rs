@@ -1,6 +1,7 @@
 //! The candidates for a set of loci, and the weight of adding each to a set.
 
 use crate::stats::evidence::{default_line, has_enough_rows};
+use crate::stats::genome::haley_knott::LEAST_UNEXPLAINED;
 use crate::stats::genome::loci::Loci;
 use crate::stats::genome::products::Genotypes;
 use crate::stats::genome::scan;
@@ -46,7 +47,7 @@ pub struct Candidates<'a> {
     pub(super) with_trait: Vec<f64>,
     /// Each column's product with itself, and with the next two.
     bands: [Vec<f64>; MOST_EFFECTS],
-    ranges: Vec<f64>,
+    ranges: Vec<(f64, f64)>,
     ln_prior_odds: f64,
     /// For each number of effects, ln BF = slope · ln(1 − R²) + offset; none where too few rows are left.
     lines: Vec<(f64, f64)>,
@@ -110,11 +111,7 @@ impl<'a> Candidates<'a> {
             genotypes,
             with_trait,
             bands: std::array::from_fn(|gap| products.iter().map(|band| band[gap]).collect()),
-            ranges: linalg::columns(&data.values)
-                .into_iter()
-                .map(describe::range)
-                .map(|(low, high)| high - low)
-                .collect(),
+            ranges: linalg::columns(&data.values).into_iter().map(describe::range).collect(),
             ln_prior_odds: (expected / (count as f64 - expected)).ln(),
             lines: (0..).take_while(|&k| has_enough_rows(n, q, k)).map(line).collect(),
             cache: Mutex::default(),
@@ -140,16 +137,25 @@ impl<'a> Candidates<'a> {
     /// ln(prior × Bayes factor) of a set, relative to the empty one.
     pub(super) fn ln_weight(&self, loci: usize, effects: usize, unexplained: f64) -> f64 {
         self.lines.get(effects).map_or(f64::NEG_INFINITY, |(slope, offset)| {
-            slope * unexplained.max(1e-13).ln() + offset + loci as f64 * self.ln_prior_odds
+            slope * unexplained.max(LEAST_UNEXPLAINED).ln() + offset + loci as f64 * self.ln_prior_odds
         })
     }
 
+    /// A lone column may count the other allele.
     fn are_twins(&self, a: usize, b: usize) -> bool {
-        let (values, pairs) = (&self.data.values, || self.span(a).zip(self.span(b)));
-        let differs = |i: &usize| {
-            pairs().any(|(x, y)| (values[(*i, x)] - values[(*i, y)]).abs() > 0.25 * self.ranges[x].min(self.ranges[y]))
+        let nearly_agree = |is_flipped: bool| {
+            let differs = |&i: &usize| {
+                self.span(a).zip(self.span(b)).any(|(x, y)| {
+                    let ((low, high), (other_low, other_high), values) =
+                        (self.ranges[x], self.ranges[y], &self.data.values);
+                    let other = if is_flipped { low + other_high - values[(i, y)] } else { values[(i, y)] };
+                    (values[(i, x)] - other).abs() > 0.25 * (high - low).min(other_high - other_low)
+                })
+            };
+            (0..self.data.values.nrows()).filter(differs).nth(2).is_none()
         };
-        self.span(a).len() == self.span(b).len() && (0..values.nrows()).filter(differs).nth(2).is_none()
+        self.span(a).len() == self.span(b).len()
+            && (nearly_agree(false) || (self.span(a).len() == 1 && nearly_agree(true)))
     }
 
     pub(super) fn relations(&self, member: usize) -> Arc<Relations> {
@@ -175,7 +181,7 @@ impl<'a> Candidates<'a> {
             let is_close = |other: usize| {
                 first.is_some_and(|first| {
                     self.data.values.nrows() < 60
-                        || first[other] > 0.1 * self.bands[0][own].min(self.bands[0][other])
+                        || first[other].abs() > 0.1 * self.bands[0][own].min(self.bands[0][other])
                         || self.bands[0][own] < 8.0
                 })
             };
@@ -270,5 +276,5 @@ fn eliminate(
 
 #[multiversion(targets = "simd")]
 fn take_logs(values: &mut [f64]) {
-    values.iter_mut().for_each(|x| *x = if x.is_nan() { *x } else { inline_ln(x.max(1e-13)) });
+    values.iter_mut().for_each(|x| *x = if x.is_nan() { *x } else { inline_ln(x.max(LEAST_UNEXPLAINED)) });
 }

@@ -54,7 +54,8 @@ impl Chain {
         }
         exponentiate(&mut weights, own.max(highest));
         let own = (own - own.max(highest)).exp();
-        // The empty set is always its own base, and any other only half the time.
+        // Each next set is weighed by its chance of leading to this base: ½ if it is the base, which the empty set always
+        // is, and ½/(size + 1) if it has one member more.
         let (stay, grow) = (if size == 0 { 2.0 * own } else { own }, kernels::sum(&weights) / (size + 1) as f64);
         let total = stay + grow;
         kernels::add_scaled(&mut self.with, 1.0 / total, &weights);

@@ -17,7 +17,7 @@ impl Factor {
     }
 
     pub fn solve(&self, b: &mut [f64]) {
-        forward(&self.rows, b);
+        forward(&self.rows, &mut [b]);
         backward(&self.rows, b);
     }
 
@@ -25,7 +25,7 @@ impl Factor {
     /// A pivot is held above `floor`.
     pub fn extend(&mut self, mut products: Vec<Vec<f64>>, floor: f64) {
         let old = self.rows.len();
-        forward_together(&self.rows, &mut products);
+        forward(&self.rows, &mut products.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>());
         for mut column in products {
             let own = column.pop().unwrap_or_default();
             let (known, fresh) = column.split_at_mut(old);
@@ -33,7 +33,7 @@ impl Factor {
                 *entry -=
                     known.iter().zip(&self.rows).enumerate().map(|(k, (x, row))| x * row[old + i - k]).sum::<f64>()
             });
-            forward(&self.rows[old..], fresh);
+            forward(&self.rows[old..], &mut [fresh]);
             let pivot = (own - crate::stats::linalg::kernels::dot(&column, &column)).max(floor).sqrt();
             self.rows.iter_mut().zip(column).for_each(|(row, entry)| row.push(entry));
             self.rows.push(vec![pivot]);
@@ -47,19 +47,9 @@ impl Factor {
     }
 }
 
-/// Solves Rᵀx = b in place.
+/// Solves Rᵀx = b in place, for the start of each of the vectors, reading R once.
 #[multiversion(targets = "simd")]
-fn forward(rows: &[Vec<f64>], b: &mut [f64]) {
-    for (i, row) in rows.iter().enumerate() {
-        b[i] /= row[0];
-        let (done, rest) = b.split_at_mut(i + 1);
-        inline_add_scaled(rest, -done[i], &row[1..]);
-    }
-}
-
-/// The same for the start of several vectors, reading R once.
-#[multiversion(targets = "simd")]
-fn forward_together(rows: &[Vec<f64>], columns: &mut [Vec<f64>]) {
+fn forward(rows: &[Vec<f64>], columns: &mut [&mut [f64]]) {
     for (i, row) in rows.iter().enumerate() {
         for b in columns.iter_mut() {
             b[i] /= row[0];

@@ -205,14 +205,14 @@ fn ridge(x: &Standardised, response: &Response, lambdas: &[f64], context: &Conte
             })
             .collect()
     } else {
-        let scores = linalg::product_by((&x.matrix()?).into(), (&loadings).into(), context)?;
+        let scores = linalg::try_product((&x.matrix()?).into(), (&loadings).into(), context)?;
         gently(&Standardised::as_they_are(&linalg::columns(&scores)), response, lambdas, 0.0, context)?
     };
     // One product for the whole path reads the loadings once.
     let (count, classes) = (sizes.len(), response.y.ncols());
     let slopes = |solution: &Solution| solution.coefficients(count).remove_row(0).data.as_vec().clone();
     let stacked: Vec<f64> = on_components.iter().flat_map(slopes).collect();
-    let coef = linalg::product_by(
+    let coef = linalg::try_product(
         (&loadings).into(),
         linalg::Operand::new(&stacked, count, classes * lambdas.len()),
         context,

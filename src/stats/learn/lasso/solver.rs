@@ -10,7 +10,7 @@ use super::factor::Factor;
 use crate::stats::learn::Standardised;
 use crate::stats::linalg::{self, Matrix, kernels};
 use crate::stats::regression::family::Family;
-use crate::stats::regression::multinomial::to_probabilities;
+use crate::stats::regression::family::to_probabilities;
 use crate::stats::{Context, Error, Result};
 use std::collections::HashMap;
 use std::rc::Rc;

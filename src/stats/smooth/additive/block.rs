@@ -2,10 +2,21 @@
 
 use super::bands::Bands;
 use super::reml;
-use crate::stats::linalg::{self, Cholesky, Matrix};
+use crate::stats::describe::take;
+use crate::stats::linalg::{self, Cholesky, Matrix, Operand};
 use crate::stats::smooth::natural::{diagonalise, penalty_for};
 use crate::stats::{Context, Result};
 use std::ops::Range;
+use std::sync::OnceLock;
+
+/// How a spline's λ is set.
+#[derive(Clone, Copy)]
+pub enum Stiffness {
+    ByReml,
+    /// To give these degrees of freedom.
+    Df(f64),
+    Lambda(f64),
+}
 
 pub struct Block {
     /// From these coefficients to the raw ones. Each spline is in the basis where its roughness is diagonal.
@@ -19,27 +30,35 @@ pub struct Block {
     /// The straight lines that earlier columns already give. They are held at zero.
     redundant: Vec<usize>,
     pub gram: Matrix,
+    /// Of H, the cross-product plus the penalties.
     pub factor: Cholesky,
+    covariance: OnceLock<Matrix>,
 }
 
 impl Block {
-    /// `dfs` gives each spline's degrees of freedom, unless REML is to choose them.
-    pub fn new(bands: &Bands, raw_gram: &Matrix, dfs: &[Option<f64>]) -> Result<Block> {
+    /// Each spline is constrained to be natural and centred, then turned to Demmler and Reinsch's basis, in which its own
+    /// cross-product is I and its penalty is diagonal. A change of λ then touches only H's diagonal.
+    pub fn new(bands: &Bands, raw_gram: &Matrix, stiffness: &[Stiffness], context: &Context) -> Result<Block> {
         let linear = bands.linear.ncols();
         let width = linear + bands.splines.iter().map(|(spline, _)| spline.knots.len() - 1).sum::<usize>();
         let (mut change, mut roughness, mut spans, mut lambdas) =
             (Matrix::zeros(bands.width(), width), vec![0.0; linear], Vec::new(), Vec::new());
         change.view_mut((0, 0), (linear, linear)).fill_with_identity();
         for (j, (spline, _)) in bands.splines.iter().enumerate() {
+            context.check()?;
             let own = raw_gram.view_range(bands.span(j), bands.span(j));
             let (basis, root) = spline.constrained(own.column_sum().as_slice())?;
             let (rotation, diagonal) = diagonalise(&linalg::cross(&basis, &linalg::product(own, &basis)), &root)?;
             spans.push(roughness.len()..roughness.len() + diagonal.len());
             change.view_range_mut(bands.span(j), spans[j].clone()).copy_from(&linalg::product(&basis, &rotation));
-            lambdas.push(penalty_for(&diagonal, dfs[j].unwrap_or(1.0 + 0.4 * (diagonal.len() - 1) as f64)));
+            lambdas.push(match stiffness[j] {
+                Stiffness::ByReml => penalty_for(&diagonal, 1.0 + 0.4 * (diagonal.len() - 1) as f64),
+                Stiffness::Df(df) => penalty_for(&diagonal, df),
+                Stiffness::Lambda(lambda) => lambda,
+            });
             roughness.extend(diagonal);
         }
-        let gram = linalg::cross(&change, &linalg::product(raw_gram, &change));
+        let mut gram = linalg::sandwich(Operand::from(&change).t(), raw_gram, context)?;
         let (mut unpenalised, mut redundant): (Vec<usize>, _) = ((0..linear).collect(), Vec::new());
         for line in spans.iter().map(|span| span.start) {
             let known = Cholesky::of(&gram.select_rows(&unpenalised).select_columns(&unpenalised))?;
@@ -50,12 +69,18 @@ impl Block {
                 unpenalised.push(line)
             }
         }
-        redundant.iter().for_each(|&line| change.column_mut(line).fill(0.0));
-        let (free, fixed) = (
-            (0..dfs.len()).filter(|&j| dfs[j].is_none()).collect(),
-            dfs.iter().enumerate().filter_map(|(j, df)| Some((j, (*df)?))).collect(),
-        );
-        let mut block = Block {
+        for &line in &redundant {
+            change.column_mut(line).fill(0.0);
+            gram.column_mut(line).fill(0.0);
+            gram.row_mut(line).fill(0.0);
+            gram[(line, line)] = 1.0;
+        }
+        let free = (0..spans.len()).filter(|&j| matches!(stiffness[j], Stiffness::ByReml)).collect();
+        let fixed = (0..spans.len())
+            .filter_map(|j| if let Stiffness::Df(df) = stiffness[j] { Some((j, df)) } else { None })
+            .collect();
+        let factor = reml::factor(&gram, &reml::penalties(&roughness, &spans, &lambdas))?;
+        Ok(Block {
             change,
             roughness,
             spans,
@@ -64,25 +89,24 @@ impl Block {
             fixed,
             redundant,
             gram,
-            factor: Cholesky::of(&Matrix::identity(1, 1))?,
-        };
-        block.take_gram(raw_gram)?;
-        Ok(block)
+            factor,
+            covariance: OnceLock::new(),
+        })
     }
 
     pub fn penalties(&self) -> Vec<f64> {
         reml::penalties(&self.roughness, &self.spans, &self.lambdas)
     }
 
-    fn take_gram(&mut self, raw_gram: &Matrix) -> Result<()> {
-        self.gram = linalg::cross(&self.change, &linalg::product(raw_gram, &self.change));
-        self.redundant.iter().for_each(|&line| self.gram[(line, line)] = 1.0);
-        reml::factor(&self.gram, &self.penalties()).map(|factor| self.factor = factor)
+    fn refactor(&mut self) -> Result<()> {
+        (self.factor, self.covariance) = (reml::factor(&self.gram, &self.penalties())?, OnceLock::new());
+        Ok(())
     }
 
     /// Takes the cross-product under new weights, and keeps each fixed spline at its degrees of freedom.
-    pub fn reweigh(&mut self, raw_gram: &Matrix) -> Result<()> {
-        self.take_gram(raw_gram)?;
+    pub fn reweigh(&mut self, raw_gram: &Matrix, context: &Context) -> Result<()> {
+        self.gram = linalg::sandwich(Operand::from(&self.change).t(), raw_gram, context)?;
+        self.redundant.iter().for_each(|&line| self.gram[(line, line)] = 1.0);
         for &(j, df) in &self.fixed {
             let (span, with_intercept) = (self.spans[j].clone(), self.gram.view_range(self.spans[j].clone(), 0..1));
             let centred = self.gram.view_range(span.clone(), span.clone())
@@ -92,11 +116,21 @@ impl Block {
             });
             self.lambdas[j] = penalty_for(&diagonalise(&centred, &root)?.1, df);
         }
-        self.take_gram(raw_gram)
+        self.refactor()
     }
 
     pub fn unpenalised(&self) -> usize {
         self.roughness.iter().filter(|roughness| **roughness == 0.0).count() - self.redundant.len()
+    }
+
+    /// The coefficients of the unpenalised part, fitted by itself; zeros for the rest.
+    pub fn straight_part(&self, projected: &[f64]) -> Result<Vec<f64>> {
+        let straight: Vec<usize> = (0..projected.len()).filter(|&i| self.roughness[i] == 0.0).collect();
+        let own = Cholesky::of(&self.gram.select_rows(&straight).select_columns(&straight))?
+            .solve(&take(projected, &straight));
+        let mut coef = vec![0.0; projected.len()];
+        straight.iter().zip(own).for_each(|(&i, value)| coef[i] = value);
+        Ok(coef)
     }
 
     pub fn projected(&self, raw: &[f64]) -> Vec<f64> {
@@ -124,7 +158,7 @@ impl Block {
         reml::Problem { gram, projected, squares, roughness, spans, free, residual_df, tilt }
             .optimise(&mut lambdas, context)?;
         self.lambdas = lambdas;
-        self.factor = reml::factor(&self.gram, &self.penalties())?;
+        self.refactor()?;
         let kept = |i: usize, penalty: f64| self.gram[(i, i)] / (self.gram[(i, i)] + penalty);
         Ok(before
             .iter()
@@ -134,20 +168,26 @@ impl Block {
             .sum())
     }
 
-    /// The covariance of the raw coefficients, over σ².
-    pub fn raw_covariance(&self) -> Matrix {
-        linalg::product(&linalg::product(&self.change, &self.factor.inverse()), linalg::Operand::from(&self.change).t())
+    /// H⁻¹: the coefficients' covariance, over σ².
+    pub fn covariance(&self) -> &Matrix {
+        self.covariance.get_or_init(|| self.factor.inverse())
+    }
+
+    pub fn raw_covariance(&self, context: &Context) -> Result<Matrix> {
+        linalg::sandwich(&self.change, self.covariance(), context)
     }
 
     /// For each spline, its degrees of freedom; and for one that REML tuned, tr(2F − F²), where F = H⁻¹G.
     pub fn degrees_of_freedom(&self) -> Vec<(f64, Option<f64>)> {
-        let influence = linalg::product(&self.factor.inverse(), &self.gram);
         let of_spline = |(j, span): (usize, &Range<usize>)| {
-            let (own, lost) =
-                (influence.view_range(span.clone(), span.clone()), f64::from(self.redundant.contains(&span.start)));
+            let lost = f64::from(self.redundant.contains(&span.start));
             match self.fixed.iter().find(|(other, _)| *other == j) {
                 Some((_, df)) => (df - lost, None),
                 None => {
+                    let own = linalg::cross(
+                        self.covariance().columns_range(span.clone()),
+                        self.gram.columns_range(span.clone()),
+                    );
                     (own.trace() - lost, Some(2.0 * own.trace() - own.component_mul(&own.transpose()).sum() - lost))
                 }
             }

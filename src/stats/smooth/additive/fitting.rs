@@ -1,25 +1,28 @@
-//! Fits an additive model: rounds of reweighting, tuning and backfitting, inside a search for enough knots.
+//! Sets up the terms of an additive model, and fits it inside a search for enough knots.
 
-use super::backfit::{LocalTerm, State, weighted};
+use super::backfit::{LocalTerm, State};
 use super::bands::Bands;
-use super::block::Block;
-use super::{Additive, Rows, Slot, Smoother, paired, whitened};
+use super::block::{Block, Stiffness};
+use super::rounds::iterate;
+use super::{Additive, Rows, Slot, Smoother, paired};
 use crate::stats::linalg::kernels;
 use crate::stats::regression::family::Family;
+use crate::stats::regression::glm;
 use crate::stats::regression::least_squares;
 use crate::stats::smooth::loess::Shape;
 use crate::stats::smooth::natural::{Natural, distinct_values};
 use crate::stats::{Context, Error, Result, describe, require};
 use rayon::prelude::*;
+use std::sync::Arc;
 
 const FIRST_KNOTS: usize = 40;
 const MOST_KNOTS: usize = 640;
 const MOST_COEFFICIENTS: usize = 4000;
 
-/// What does not change with the number of knots.
+/// A term and its variable's distinct values, which do not change with the number of knots.
 enum Prepared {
-    Local(LocalTerm),
-    /// The distinct values, and the number of knots.
+    Local(LocalTerm, Vec<f64>),
+    /// With the number of knots.
     Spline(Vec<f64>, usize),
 }
 
@@ -27,10 +30,11 @@ fn prepare(smoother: Smoother, x: &[f64]) -> Result<Prepared> {
     let (distinct, knots) = match smoother {
         Smoother::Local { span, degree } => {
             let term = LocalTerm::new(x, Shape::new(x.len(), span, degree)?);
-            require!(term.sites.x.len() >= 2, "its variable is constant");
-            return Ok(Prepared::Local(term));
+            let distinct = distinct_values(x);
+            return Natural::new(&distinct, 3).map(|_| Prepared::Local(term, distinct));
         }
         Smoother::Penalised { knots } => (distinct_values(x), knots.unwrap_or(FIRST_KNOTS)),
+        Smoother::Held { knots, .. } => (distinct_values(x), knots),
         Smoother::FixedDf { df } => {
             let distinct = distinct_values(x);
             require!(
@@ -49,7 +53,7 @@ fn prepare(smoother: Smoother, x: &[f64]) -> Result<Prepared> {
 }
 
 /// Whether residuals that are neighbours in x are more alike than chance would make them.
-fn follow(residuals: &[f64], x: &[f64]) -> bool {
+fn has_serial_pattern(residuals: &[f64], x: &[f64]) -> bool {
     // Ties are put in a scrambled order, so that a trend down the table does not count.
     let mut pairs: Vec<(u64, u64, f64)> = x
         .iter()
@@ -86,7 +90,8 @@ pub fn fit(
         {
             if let Prepared::Spline(distinct, knots) = prepared
                 && *knots < distinct.len().min(MOST_KNOTS)
-                && (model.term_dfs[term].0 > 0.75 * *knots as f64 || follow(&residuals(), rows.smooth[term]))
+                && (model.term_dfs[term].0 > 0.75 * *knots as f64
+                    || has_serial_pattern(&residuals(), rows.smooth[term]))
                 && (family != Family::Gaussian || model.deviance > 1e-9 * describe::moments(y).1)
             {
                 (*knots, grew) = (2 * *knots, true);
@@ -98,6 +103,53 @@ pub fn fit(
     }
 }
 
+fn stiffness_of(smoother: &Smoother) -> Stiffness {
+    match *smoother {
+        Smoother::FixedDf { df } => Stiffness::Df(df),
+        Smoother::Held { lambda, .. } => Stiffness::Lambda(lambda),
+        _ => Stiffness::ByReml,
+    }
+}
+
+/// The model with a spline of the same degrees of freedom for each loess term, under the final weights.
+fn with_stand_ins(
+    model: &Additive,
+    prepared: &[Prepared],
+    rows: &Rows,
+    family: Family,
+    context: &Context,
+) -> Result<(Vec<Natural>, Arc<Block>)> {
+    let stand_in = |(prepared, &(df, _)): (&Prepared, &(f64, _))| {
+        let spline = match prepared {
+            Prepared::Local(_, distinct) => Natural::new(distinct, (3.0 * df).clamp(20.0, MOST_KNOTS as f64) as usize)?,
+            Prepared::Spline(distinct, knots) => Natural::new(distinct, *knots)?,
+        };
+        Ok((spline, Stiffness::Df(df.max(1.0))))
+    };
+    let (splines, stiffness): (Vec<Natural>, Vec<Stiffness>) =
+        prepared.iter().zip(&model.term_dfs).map(stand_in).collect::<Result<_>>()?;
+    let weights: Vec<f64> = model.eta.iter().map(|&eta| family.variance(family.mean(eta)).max(1e-10)).collect();
+    let with_values: Vec<_> = splines.iter().zip(rows.smooth.iter().copied()).collect();
+    let bands = Bands { linear: &model.linear.basis(rows.linear, context)?, splines: &with_values };
+    require_few_coefficients(&bands)?;
+    let block = Block::new(&bands, &bands.normal_equations(Some(&weights), &model.eta).0, &stiffness, context)?;
+    Ok((splines, Arc::new(block)))
+}
+
+fn require_few_coefficients(bands: &Bands) -> Result<()> {
+    require!(
+        bands.width() <= MOST_COEFFICIENTS,
+        "the model has more than {MOST_COEFFICIENTS} coefficients; give it fewer terms, or its splines a smaller k"
+    );
+    Ok(())
+}
+
+/// The penalties hold everything finite but the linear columns and each curve's straight line, so those decide it.
+fn is_separated(rows: &Rows, y: &[f64], eta: &[f64], family: Family, context: &Context) -> Result<bool> {
+    let is_extreme = |&eta: &f64| family != Family::Gaussian && family.variance(family.mean(eta)) < 1e-6;
+    Ok(eta.iter().any(is_extreme) && glm::fit(&[rows.linear, rows.smooth].concat(), y, family, context)?.separated)
+}
+
 fn fit_once(
     rows: &Rows,
     smoothers: &[Smoother],
@@ -106,37 +158,37 @@ fn fit_once(
     family: Family,
     context: &Context,
 ) -> Result<Additive> {
-    let (mut slots, mut splines, mut locals, mut dfs) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut slots, mut splines, mut locals, mut stiffness) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (smoother, prepared) in smoothers.iter().zip(prepared) {
         match prepared {
-            Prepared::Local(term) => {
+            Prepared::Local(term, _) => {
                 slots.push(Slot::Local(locals.len()));
                 locals.push(term.clone());
             }
             Prepared::Spline(distinct, knots) => {
                 slots.push(Slot::Spline(splines.len()));
                 splines.push(Natural::new(distinct, *knots)?);
-                dfs.push(if let Smoother::FixedDf { df } = smoother { Some(*df) } else { None });
+                stiffness.push(stiffness_of(smoother));
             }
         }
     }
     let linear = least_squares::fit(rows.linear, y, None, context)?;
-    let bands = Bands { linear: &whitened(&linear, rows.linear), splines: &paired(&slots, &splines, rows.smooth) };
-    require!(
-        bands.width() <= MOST_COEFFICIENTS,
-        "the model has more than {MOST_COEFFICIENTS} coefficients; give its splines a smaller k"
-    );
+    let basis = linear.basis(rows.linear, context)?;
+    let bands = Bands { linear: &basis, splines: &paired(&slots, &splines, rows.smooth) };
+    require_few_coefficients(&bands)?;
     require!(linear.rank() + smoothers.len() < y.len(), "{} rows are too few for this many terms", y.len());
     let mut state = State { effects: vec![0.0; locals.len() * y.len()], locals, coef: Vec::new() };
     let centre = if family == Family::Gaussian { describe::mean(y) } else { 0.0 };
-    let (block, eta, deviance) = iterate(&bands, &dfs, &mut state, y, centre, family, context)?;
-    let of_splines = block.degrees_of_freedom();
+    let (block, eta, deviance) = iterate(&bands, &stiffness, &mut state, y, centre, family, context)?;
+    let (of_splines, block) = (block.degrees_of_freedom(), Arc::new(block));
     let df_of = |slot: &Slot| match *slot {
         Slot::Spline(j) => of_splines[j],
         Slot::Local(j) => (state.locals[j].df, None),
     };
-    let model = Additive {
+    let mut model = Additive {
         term_dfs: slots.iter().map(df_of).collect(),
+        spread: (splines.clone(), block.clone()),
+        separated: is_separated(rows, y, &eta, family, context)?,
         linear,
         slots,
         splines,
@@ -150,102 +202,8 @@ fn fit_once(
         model.df() < y.len() as f64 - 1e-3,
         "the terms are so flexible that they fit every row; use a larger span, a smaller df or k, or fewer terms"
     );
-    Ok(model)
-}
-
-/// How the weights' dependence on the fit adds to each smoothing parameter's gradient in Laplace's approximation.
-fn tilt(bands: &Bands, block: &Block, coef: &[f64], eta: &[f64], family: Family) -> Vec<f64> {
-    let weight_slope = |eta: f64| {
-        family.variance(family.mean(eta)) * if family == Family::Binomial { 1.0 - 2.0 * family.mean(eta) } else { 1.0 }
-    };
-    let by_row: Vec<f64> = bands
-        .quadratic(&block.raw_covariance())
-        .iter()
-        .zip(eta)
-        .map(|(leverage, &eta)| leverage * weight_slope(eta))
-        .collect();
-    let (pull, penalties) = (block.factor.solve(&block.projected(&bands.project(&by_row))), block.penalties());
-    block.free.iter().map(|&j| -block.spans[j].clone().map(|i| pull[i] * penalties[i] * coef[i]).sum::<f64>()).collect()
-}
-
-/// The block, the linear predictor and the deviance, once weights, smoothness and effects all agree.
-fn iterate(
-    bands: &Bands,
-    dfs: &[Option<f64>],
-    state: &mut State,
-    y: &[f64],
-    centre: f64,
-    family: Family,
-    context: &Context,
-) -> Result<(Block, Vec<f64>, f64)> {
-    let is_gaussian = family == Family::Gaussian;
-    let mut eta: Vec<f64> = if is_gaussian { Vec::new() } else { y.iter().map(|&y| family.start(y)).collect() };
-    let (mut weights, mut z): (_, Vec<f64>) = (vec![0.0; eta.len()], y.iter().map(|y| y - centre).collect());
-    let (mut kept, progress): (Option<Block>, _) = (None, context.task("fitting", 30));
-    for round in 0..200 {
-        progress.tick()?;
-        if !is_gaussian {
-            family.linearise(y, &eta, &mut weights, &mut z);
-            weights.iter_mut().for_each(|weight| *weight = weight.max(1e-10));
-            z.iter_mut().zip(&weights).zip(&eta).for_each(|((z, weight), eta)| *z = eta + *z / weight);
-        }
-        let (own_weights, left) = ((!is_gaussian).then_some(&weights[..]), state.remainder(&z));
-        let (gram, raw_projected) = bands.normal_equations(own_weights, &left);
-        let mut block = kept
-            .take()
-            .map_or_else(|| Block::new(bands, &gram, dfs), |mut block| block.reweigh(&gram).map(|()| block))?;
-        let tilts = if is_gaussian || round < 2 || block.free.is_empty() {
-            vec![0.0; block.free.len()]
-        } else {
-            tilt(bands, &block, &state.coef, &eta, family)
-        };
-        let spent = block.unpenalised() as f64 + state.locals.iter().map(|term| term.df).sum::<f64>();
-        let (projected, residual_df) =
-            (block.projected(&raw_projected), is_gaussian.then_some((y.len() as f64 - spent).max(1.0)));
-        // Tuning and reweighting can chase each other, so the smoothness is held after many rounds.
-        let retuned = if round < 60 {
-            block.tune(&projected, kernels::dot(&weighted(&left, own_weights), &left), residual_df, &tilts, context)?
-        } else {
-            0.0
-        };
-        let fitted: Vec<f64> = if state.locals.is_empty() {
-            state.coef = block.factor.solve(&projected);
-            bands.apply(&block.raw(&state.coef))
-        } else {
-            z.iter()
-                .zip(state.solve(bands, &block, &z, own_weights, context)?)
-                .map(|(z, residual)| z - residual)
-                .collect()
-        };
-        if is_gaussian && (state.locals.is_empty() || (retuned < 1e-4 && (round > 0 || block.free.is_empty()))) {
-            let rss = z.iter().zip(&fitted).map(|(z, fitted)| (z - fitted).powi(2)).sum::<f64>();
-            return Ok((
-                block,
-                fitted.iter().map(|fitted| fitted + centre).collect(),
-                if rss > 1e-22 * kernels::dot(&z, &z) { rss } else { 0.0 },
-            ));
-        }
-        if !is_gaussian {
-            let steps: Vec<f64> = fitted.iter().zip(&eta).map(|(new, old)| new - old).collect();
-            let promise = kernels::dot(&weighted(&steps, own_weights), &steps);
-            if promise < 1e-9 && retuned < 1e-4 {
-                let deviance = family.linearise(y, &fitted, &mut weights, &mut z);
-                require!(
-                    deviance > 1e-4,
-                    "the predictors separate the outcomes completely, so the curves grow without limit; try `ridge`"
-                );
-                return Ok((block, fitted, deviance));
-            }
-            // Far from the answer, a row's step is held to where the quadratic model still says something.
-            eta.iter_mut().zip(steps).for_each(|(eta, step)| {
-                *eta += if *eta * step > 0.0 && eta.abs() > 15.0 && family == Family::Binomial {
-                    step
-                } else {
-                    step.clamp(-6.0, 6.0)
-                }
-            });
-        }
-        kept = Some(block);
+    if !model.state.locals.is_empty() {
+        model.spread = with_stand_ins(&model, prepared, rows, family, context)?;
     }
-    Err(Error::NotConverged("the fit was still moving after 200 rounds; the predictors may separate the outcomes, so try smoother terms or `ridge`".into()))
+    Ok(model)
 }

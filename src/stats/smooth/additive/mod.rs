@@ -5,6 +5,7 @@ mod bands;
 mod block;
 mod fitting;
 mod reml;
+mod rounds;
 
 pub use fitting::fit;
 
@@ -16,6 +17,8 @@ use backfit::State;
 use bands::Bands;
 use block::Block;
 use rayon::prelude::*;
+use std::ops::Range;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Smoother {
@@ -30,6 +33,11 @@ pub enum Smoother {
     /// A regression spline tuned by REML. With no count of knots, it takes as many as it turns out to need.
     Penalised {
         knots: Option<usize>,
+    },
+    /// Such a spline, kept at what an earlier fit chose.
+    Held {
+        knots: usize,
+        lambda: f64,
     },
 }
 
@@ -52,19 +60,20 @@ pub struct Additive {
     linear: LeastSquares,
     slots: Vec<Slot>,
     splines: Vec<Natural>,
-    block: Block,
+    block: Arc<Block>,
+    /// Where the variances come from: a spline for every smooth term, and their block. A loess term has a stand-in with
+    /// its degrees of freedom, since only a joint covariance shows what correlated terms cost each other.
+    spread: (Vec<Natural>, Arc<Block>),
     state: State,
     /// The constant that was taken off a Gaussian response.
     centre: f64,
     /// The linear predictor of each fitted row.
     pub eta: Vec<f64>,
     pub deviance: f64,
+    /// Some fitted means run to a limit, so some coefficients have no finite estimate.
+    pub separated: bool,
     /// For each smooth term, its degrees of freedom; and if REML chose them, those that its tests use.
     pub term_dfs: Vec<(f64, Option<f64>)>,
-}
-
-fn whitened(linear: &LeastSquares, columns: &Columns) -> Matrix {
-    linear.whitened(columns, 0..columns[0].len(), &linalg::invert_upper(&linear.r))
 }
 
 /// Pairs each spline with its variable.
@@ -86,77 +95,88 @@ impl Additive {
         if let Slot::Spline(j) = self.slots[term] { Some(self.splines[j].knots.len()) } else { None }
     }
 
-    fn with_bands<T>(&self, rows: &Rows, work: impl FnOnce(&Bands) -> T) -> T {
+    /// A smoother that repeats this term's, with nothing left for REML to choose; `None` if it had nothing.
+    pub fn held(&self, term: usize) -> Option<Smoother> {
+        let Slot::Spline(j) = self.slots[term] else { return None };
+        let held = Smoother::Held { knots: self.splines[j].knots.len(), lambda: self.block.lambdas[j] };
+        self.block.free.contains(&j).then_some(held)
+    }
+
+    fn with_bands<T>(&self, rows: &Rows, context: &Context, work: impl FnOnce(&Bands) -> Result<T>) -> Result<T> {
         work(&Bands {
-            linear: &whitened(&self.linear, rows.linear),
+            linear: &self.linear.basis(rows.linear, context)?,
             splines: &paired(&self.slots, &self.splines, rows.smooth),
         })
     }
 
-    /// The linear columns' coefficients, and their covariance over σ²; NaN for those that are dependent.
-    pub fn linear_coefficients(&self) -> (Vec<f64>, Matrix) {
-        let (rank, inverse) = (self.linear.rank(), linalg::invert_upper(&self.linear.r));
-        let mut back = Matrix::from_element(self.linear.coef.len(), rank, f64::NAN);
-        self.linear.kept.iter().enumerate().for_each(|(i, &j)| back.set_row(j, &inverse.row(i)));
-        let mut coef = linalg::combine(back.nrows(), &linalg::columns(&back), &self.state.coef[..rank]);
+    /// NaN for the columns that are dependent.
+    pub fn linear_coefficients(&self) -> Vec<f64> {
+        let back = self.linear.to_columns();
+        let mut coef = linalg::combine(back.nrows(), &linalg::columns(&back), &self.state.coef[..back.ncols()]);
         coef[0] += self.centre;
-        (coef, &back * self.block.factor.inverse().view((0, 0), (rank, rank)) * back.transpose())
+        coef
     }
 
-    /// A smooth term's effect at each x, and its variance over σ² if that is wanted.
-    pub fn effect(
-        &self,
-        term: usize,
-        x: &[f64],
-        wants_variance: bool,
-        context: &Context,
-    ) -> Result<(Vec<f64>, Vec<f64>)> {
+    /// Their covariance over σ².
+    pub fn linear_covariance(&self) -> Matrix {
+        let (back, rank) = (self.linear.to_columns(), self.linear.rank());
+        let inner = linalg::product(&back, self.spread.1.covariance().view((0, 0), (rank, rank)));
+        linalg::product(&inner, linalg::Operand::from(&back).t())
+    }
+
+    /// One spline by itself at each x, and where its raw coefficients lie among all.
+    fn alone<T>(&self, splines: &[Natural], j: usize, x: &[f64], work: impl FnOnce(&Bands, Range<usize>) -> T) -> T {
+        let start = self.linear.rank() + splines[..j].iter().map(Natural::width).sum::<usize>();
+        work(
+            &Bands { linear: &Matrix::zeros(x.len(), 0), splines: &[(&splines[j], x)] },
+            start..start + splines[j].width(),
+        )
+    }
+
+    /// A smooth term's effect at each x.
+    pub fn effect(&self, term: usize, x: &[f64], context: &Context) -> Result<Vec<f64>> {
         match self.slots[term] {
             Slot::Local(j) => {
                 let term = &self.state.locals[j];
-                let (local, of_mean) = (
-                    term.sites.predict(&term.totals, term.shape, x, wants_variance, context)?,
-                    1.0 / term.totals.weight(),
-                );
-                Ok(local.iter().map(|local| (local.value - term.mean, (local.variance - of_mean).max(0.0))).unzip())
+                let local = term.sites.predict(&term.totals, term.shape, x, false, context)?;
+                Ok(local.iter().map(|local| local.value - term.mean).collect())
             }
             Slot::Spline(j) => {
-                let start = self.linear.rank() + self.splines[..j].iter().map(Natural::width).sum::<usize>();
-                let (span, alone) = (
-                    start..start + self.splines[j].width(),
-                    Bands { linear: &Matrix::zeros(x.len(), 0), splines: &[(&self.splines[j], x)] },
-                );
-                let variances = wants_variance.then(|| {
-                    alone.quadratic(&self.block.raw_covariance().view_range(span.clone(), span.clone()).into_owned())
-                });
-                Ok((alone.apply(&self.block.raw(&self.state.coef)[span]), variances.unwrap_or_default()))
+                Ok(self.alone(&self.splines, j, x, |bands, span| bands.apply(&self.block.raw(&self.state.coef)[span])))
             }
         }
     }
 
-    /// The linear predictor, and its variance over σ² if that is wanted. Loess terms count as independent of the rest.
-    pub fn predict(&self, rows: &Rows, wants_variance: bool, context: &Context) -> Result<(Vec<f64>, Vec<f64>)> {
-        let from_block = |bands: &Bands| {
-            (
-                bands.apply(&self.block.raw(&self.state.coef)),
-                if wants_variance { bands.quadratic(&self.block.raw_covariance()) } else { Vec::new() },
-            )
-        };
-        let (mut eta, mut variances) = self.with_bands(rows, from_block);
+    /// That effect's variance over σ².
+    pub fn effect_variances(&self, term: usize, x: &[f64], context: &Context) -> Result<Vec<f64>> {
+        let (splines, covariance) = (&self.spread.0, self.spread.1.raw_covariance(context)?);
+        Ok(self.alone(splines, term, x, |bands, span| {
+            bands.quadratic(&covariance.view_range(span.clone(), span).into_owned())
+        }))
+    }
+
+    /// The linear predictor.
+    pub fn predict(&self, rows: &Rows, context: &Context) -> Result<Vec<f64>> {
+        let mut eta = self.with_bands(rows, context, |bands| Ok(bands.apply(&self.block.raw(&self.state.coef))))?;
         eta.iter_mut().for_each(|eta| *eta += self.centre);
         for term in (0..self.slots.len()).filter(|&term| matches!(self.slots[term], Slot::Local(_))) {
-            let (effect, own) = self.effect(term, rows.smooth[term], wants_variance, context)?;
-            kernels::add_scaled(&mut eta, 1.0, &effect);
-            kernels::add_scaled(&mut variances, 1.0, &own);
+            kernels::add_scaled(&mut eta, 1.0, &self.effect(term, rows.smooth[term], context)?);
         }
-        Ok((eta, variances))
+        Ok(eta)
+    }
+
+    /// The linear predictor's variance over σ².
+    pub fn variances(&self, rows: &Rows, context: &Context) -> Result<Vec<f64>> {
+        let splines: Vec<_> = self.spread.0.iter().zip(rows.smooth.iter().copied()).collect();
+        let bands = Bands { linear: &self.linear.basis(rows.linear, context)?, splines: &splines };
+        Ok(bands.quadratic(&self.spread.1.raw_covariance(context)?))
     }
 
     /// The matrix that turns a Gaussian response into the fit, at the smoothness that was chosen.
     pub fn smoother(&self, rows: &Rows, context: &Context) -> Result<Matrix> {
         let count = self.eta.len();
         let (mut matrix, progress) = (memory::zeros(count, count)?, context.task("smoothing", count));
-        self.with_bands(rows, |bands| {
+        self.with_bands(rows, context, |bands| {
             matrix.as_mut_slice().par_chunks_mut(count).enumerate().try_for_each(|(row, column)| {
                 progress.tick()?;
                 column[row] = 1.0;
@@ -180,13 +200,13 @@ impl Additive {
             Slot::Local(j) => return self.state.locals[j].clone().smooth(partial, None, context),
             Slot::Spline(j) => j,
         };
-        Ok(self.with_bands(rows, |bands| {
+        self.with_bands(rows, context, |bands| {
             let (mut coef, penalties) =
                 (self.block.projected(&bands.project(&describe::centred(partial))), self.block.penalties());
             coef.iter_mut().enumerate().for_each(|(i, coef)| {
                 *coef *= f64::from(self.block.spans[j].contains(&i)) / (self.block.gram[(i, i)] + penalties[i])
             });
-            bands.apply(&self.block.raw(&coef))
-        }))
+            Ok(bands.apply(&self.block.raw(&coef)))
+        })
     }
 }

@@ -7,9 +7,11 @@
 //! ```
 //!
 //! where the misfit is (n − unpenalised)·ln P if σ is unknown, and P if it is 1. Newton's method uses exact
-//! derivatives and a bounded step, and stops on the gradient alone, so the plateau near a straight line does not stall it.
+//! derivatives and a bounded step. It goes on until the gradient vanishes or no step can lower the value, so the plateau
+//! near a straight line does not stall it.
 
 use crate::stats::linalg::{self, Cholesky, Matrix};
+use crate::stats::smooth::natural::penalty_for;
 use crate::stats::{Context, Error, Result};
 use nalgebra::DVector;
 use std::ops::Range;
@@ -77,6 +79,8 @@ impl Problem<'_> {
         })
     }
 
+    /// With rⱼ = λⱼβᵀDⱼβ, the gradient in ρⱼ is misfit′·rⱼ + λⱼ·tr(H⁻¹Dⱼ) − rankⱼ. The Hessian follows from
+    /// ∂β/∂ρⱼ = −λⱼH⁻¹Dⱼβ and ∂H⁻¹/∂ρⱼ = −λⱼH⁻¹DⱼH⁻¹.
     fn derivatives(&self, point: &Point) -> (DVector<f64>, Matrix) {
         let (inverse, Point { coef, penalties, misfit, .. }) = (point.factor.inverse(), point);
         let span = |a: usize| self.spans[self.free[a]].clone();
@@ -99,7 +103,30 @@ impl Problem<'_> {
     }
 
     /// Improves the free ones among `lambdas`, which hold the start.
+    ///
+    /// The criterion can have several minima, as it does for a skewed variable. So each spline is then tried from
+    /// nearly straight to nearly unpenalised, and the search goes on from any better place. Where σ is known,
+    /// this problem stands for the real one only near the present fit, so it cannot judge places so far away.
     pub fn optimise(&self, lambdas: &mut [f64], context: &Context) -> Result<()> {
+        let mut least = self.descend(lambdas, context)?;
+        for &j in self.free.iter().filter(|_| self.residual_df.is_some()) {
+            let roughness = &self.roughness[self.spans[j].clone()];
+            let most_df = roughness.len() as f64;
+            for share in [0.001, 0.08, 0.2, 0.45, 0.75, 0.97] {
+                context.check()?;
+                let mut trial = lambdas.to_vec();
+                trial[j] = penalty_for(roughness, 1.0 + share * (most_df - 1.0));
+                if self.at(&trial).is_ok_and(|point| point.value < least - 0.01) {
+                    least = self.descend(&mut trial, context)?;
+                    lambdas.copy_from_slice(&trial);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Newton's method, down to the nearest minimum. Gives the value there.
+    fn descend(&self, lambdas: &mut [f64], context: &Context) -> Result<f64> {
         // From all but unpenalised to all but straight.
         let bounds = |j: usize| {
             let (gentlest, roughest) = (self.spans[j].start + 1, self.spans[j].end - 1);
@@ -122,7 +149,7 @@ impl Problem<'_> {
             };
             let moving: Vec<usize> = (0..self.free.len()).filter(may_move).collect();
             if moving.iter().all(|&a| gradient[a].abs() < 1e-6) {
-                return Ok(());
+                return Ok(point.value);
             }
             let (values, vectors) = linalg::eigen(hessian.select_rows(&moving).select_columns(&moving).as_view())?;
             let along = vectors.tr_mul(&gradient.select_rows(&moving));
@@ -132,6 +159,7 @@ impl Problem<'_> {
                 });
             let mut improved = false;
             for _ in 0..8 {
+                context.check()?;
                 let mut trial = lambdas.to_vec();
                 moving
                     .iter()
@@ -146,7 +174,7 @@ impl Problem<'_> {
                 step /= 3.0;
             }
             if !improved {
-                return Ok(());
+                return Ok(point.value);
             }
         }
         Err(Error::NotConverged("the smoothness was still changing after 200 steps".into()))

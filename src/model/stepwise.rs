@@ -1,11 +1,9 @@
-//! Choosing terms: step by step, or the best subset of each size.
+//! Choosing terms one step at a time.
 
-use super::linear::{self, Linear};
-use super::{Adjustable, Encoding, Fitted, Frame, Quality, Recipe, Term, Terms};
+use super::{Adjustable, Fitted, Frame, Quality, Recipe, Term, Terms};
 use crate::error::{Result, bail};
 use crate::stats::Context;
-use crate::stats::describe::{argmax, take};
-use crate::stats::regression::{least_squares, subsets};
+use crate::stats::describe::argmax;
 use rayon::prelude::*;
 use std::sync::Arc;
 
@@ -53,13 +51,13 @@ impl Criterion {
     }
 }
 
-fn in_states(all: &Terms, states: &[State]) -> Terms {
+fn in_states(all: &Terms, states: &[State], frame: &Frame) -> Terms {
     let term = |(term, state): (&Term, &State)| match state {
         State::Absent => None,
         State::Straight => Some(term.straightened()),
         State::Whole => Some(term.clone()),
     };
-    all.with_list(all.list.iter().zip(states).filter_map(term).collect())
+    all.recoded(all.list.iter().zip(states).filter_map(term).collect(), frame)
 }
 
 impl Stepwise {
@@ -91,7 +89,7 @@ impl Recipe for Stepwise {
         let starts_in = |i: usize| self.direction != Direction::Forward || i < all.in_null;
         let mut states: Vec<State> =
             (0..all.list.len()).map(|i| if starts_in(i) { State::Whole } else { State::Absent }).collect();
-        let mut taken = vec![("start".to_string(), score(&in_states(all, &states), context)?)];
+        let mut taken = vec![("start".to_string(), score(&in_states(all, &states, frame), context)?)];
         if !self.criterion.of(&taken[0].1).is_finite() {
             bail!("the starting model is a perfect fit, so its {} has no finite value", self.criterion.name(); "try direction = \"forward\"");
         }
@@ -103,7 +101,7 @@ impl Recipe for Stepwise {
                 context.check()?;
                 let mut states = states.clone();
                 states[i] = to;
-                score(&in_states(all, &states), &context.part())
+                score(&in_states(all, &states, frame), &context.part())
             };
             let qualities =
                 moves.par_iter().map(after).collect::<Vec<_>>().into_iter().collect::<Result<Vec<Quality>>>()?;
@@ -129,73 +127,11 @@ impl Recipe for Stepwise {
             states[i] = to;
             taken.push((change, qualities[best]));
         }
-        let fitted = inner.with_terms(in_states(all, &states)).fit(frame, context)?;
+        let fitted = inner.with_terms(in_states(all, &states, frame)).fit(frame, context)?;
         Ok(Fitted { steps: Some(Arc::new(Steps { criterion: self.criterion, taken })), ..fitted })
     }
 
     fn base(&self) -> Option<&dyn Adjustable> {
         self.inner.base()
-    }
-}
-
-#[derive(Clone)]
-pub struct BestSubset {
-    /// Every candidate.
-    pub all: Arc<Linear>,
-    pub most: Option<usize>,
-    pub is_forward: bool,
-    /// Fit the best of this size; by default, the size with the least BIC.
-    pub size: Option<usize>,
-}
-
-/// The best terms of each size from 1, and how they fit.
-pub type Ladder = Vec<(Terms, Quality)>;
-
-pub fn least_bic(ladder: &Ladder) -> usize {
-    argmax(ladder.iter().map(|(_, quality)| -quality.bic())).unwrap_or(0)
-}
-
-impl BestSubset {
-    pub fn search(&self, frame: &Frame, context: &Context) -> Result<Ladder> {
-        let all = &self.all.0;
-        let (encoding, forced) = (Encoding::learn(frame, all)?, usize::from(all.intercept));
-        let data = linear::compress(&encoding, frame, context)?;
-        // Near one term a row, any response is fitted and the BIC falls without limit.
-        let room = frame.rows.saturating_sub(forced + 1);
-        let most = self
-            .size
-            .or(self.most)
-            .unwrap_or(if encoding.names.len() + 5 > frame.rows { room / 3 } else { room }.max(1))
-            .min(room);
-        let search = if self.is_forward { subsets::forward } else { subsets::exact };
-        let mut ladder = Ladder::new();
-        for mut chosen in search(&data, forced, &encoding.spans, most, context)? {
-            context.check()?;
-            chosen.sort_unstable();
-            let columns = (0..forced).chain(chosen.iter().flat_map(|&term| encoding.spans[term].clone()));
-            let solution = least_squares::solve(&data, &columns.collect::<Vec<_>>());
-            if solution.rank() < frame.rows {
-                ladder.push((
-                    all.with_list(take(&all.list, &chosen)),
-                    Quality::gaussian(frame, solution.rank() as f64, solution.rss),
-                ));
-            }
-        }
-        if ladder.is_empty() {
-            bail!("there is nothing to choose from: `subsets` needs a predictor that varies, and at least 3 rows");
-        }
-        Ok(ladder)
-    }
-}
-
-impl Recipe for BestSubset {
-    fn fit(&self, frame: &Frame, context: &Context) -> Result<Fitted> {
-        let mut ladder = self.search(frame, context)?;
-        let rung = if self.size.is_some() { ladder.len() - 1 } else { least_bic(&ladder) };
-        Linear(ladder.swap_remove(rung).0).fit(frame, context)
-    }
-
-    fn base(&self) -> Option<&dyn Adjustable> {
-        Some(&*self.all)
     }
 }

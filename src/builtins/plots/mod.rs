@@ -1,14 +1,19 @@
 //! Plots and their parts.
 
+mod options;
+mod table;
+
+pub use options::chosen_panels;
+
 use super::matrices::matrix_argument;
-use crate::data::{Column, Factor, Table, Text};
+use crate::data::{Column, Factor, Text};
 use crate::error::{Result, bail, counted};
 use crate::interp::{Builtin, Call, FromValue, Numbers, Value, declare};
 use crate::plot::{Colour, Figure, Layer, Panel, colour, parts};
 use crate::stats::describe::{self, take};
+use options::{few_groups, groups, matching, styled};
 use std::rc::Rc;
 
-const MOST_GROUPS: usize = 200;
 const MOST_PANELS: usize = 64;
 
 /// A signature with the options that every plot takes.
@@ -104,69 +109,6 @@ pub const BUILTINS: &[Builtin] = &[
         panels,
     ),
 ];
-
-/// Applies the options that the builtin declares.
-fn styled(call: &Call, figure: impl Into<Figure>) -> Result<Value> {
-    let mut figure: Figure = figure.into();
-    let text = |name: &str| {
-        if call.declares(name) { call.optional::<Text>(name).map(|text| text.map(String::from)) } else { Ok(None) }
-    };
-    let limits = |name: &str| match call.optional::<Numbers>(name)?.as_deref().map(Vec::as_slice) {
-        None => Ok(None),
-        Some(&[low, high]) if low < high && low.abs().max(high.abs()) < 1e300 => Ok(Some((low, high))),
-        Some(_) => Err(call.mismatch(name, "two finite numbers, the lower first")),
-    };
-    let parse = |name: String| {
-        Colour::parse(&name).ok_or_else(|| {
-            call.mismatch("color", &format!("\"#rrggbb\" or one of {}", colour::NAMED.map(|(name, _)| name).join(", ")))
-        })
-    };
-    let (colour, label) = (text("color")?.map(parse).transpose()?, text("label")?);
-    if let Some(title) = text("title")? {
-        *if let [only] = &mut figure.panels[..] { &mut only.title } else { &mut figure.title } = title;
-    }
-    for panel in &mut figure.panels {
-        for (axis, name, range) in [(&mut panel.x, "xlabel", "xlim"), (&mut panel.y, "ylabel", "ylim")] {
-            axis.label = text(name)?.unwrap_or(std::mem::take(&mut axis.label));
-            axis.limits = limits(range)?.or(axis.limits);
-        }
-        panel
-            .layers
-            .iter_mut()
-            .filter(|layer| layer.colour != Some(colour::BLACK))
-            .for_each(|layer| layer.colour = colour.or(layer.colour));
-        if let Some(first) = panel.layers.iter_mut().find(|layer| layer.label.is_none()) {
-            first.label = label.clone();
-        }
-    }
-    Ok(figure.into())
-}
-
-fn matching(call: &Call, name: &str, count: usize) -> Result<Numbers> {
-    let values: Numbers = call.get(name)?;
-    if values.len() == count {
-        Ok(values)
-    } else {
-        Err(call.fault(name, format!("`{name}` has {}, where {count} are needed", counted(values.len(), "value"))))
-    }
-}
-
-fn few_groups(column: &Column) -> Result<Factor> {
-    let groups = Factor::of(column).without_unused_levels();
-    if groups.levels.len() > MOST_GROUPS {
-        bail!("there are {} groups, and a plot can show {MOST_GROUPS}", groups.levels.len(); "group by a column with few distinct values");
-    }
-    Ok(groups)
-}
-
-fn groups(call: &Call, count: usize) -> Result<Option<Factor>> {
-    match call.optional::<Column>("by")? {
-        Some(by) if by.len() != count => {
-            Err(call.fault("by", format!("`by` has {}, where {count} are needed", counted(by.len(), "value"))))
-        }
-        by => by.as_ref().map(few_groups).transpose(),
-    }
-}
 
 fn points(panel: Panel, x: &Column, y: &[f64], groups: Option<&Factor>) -> Result<(Panel, Vec<f64>)> {
     let (panel, x) = match x.numbers() {
@@ -268,7 +210,13 @@ fn histogram(label: &str, x: &[f64], edges: &[f64], groups: Option<&Factor>) -> 
 fn hist(call: &mut Call) -> Result<Value> {
     let x: Numbers = call.get("x")?;
     let edges = match call.optional::<Numbers>("bins")? {
-        Some(edges) if edges.len() > 1 && edges.is_sorted_by(|a, b| a < b) => edges.to_vec(),
+        Some(edges) if edges.len() > 1 && edges.is_sorted_by(|a, b| a < b) => {
+            let outside = x.iter().filter(|&&x| x < edges[0] || x > edges[edges.len() - 1]).count();
+            if outside > 0 {
+                call.interp.context.note(format!("`hist` left out {} beyond the edges", counted(outside, "value")));
+            }
+            edges.to_vec()
+        }
         Some(_) if !usize::from_value(&call.value("bins")).is_some_and(|bins| (1..=10_000).contains(&bins)) => {
             return Err(call.mismatch("bins", "a count from 1 to 10000, or rising edges"));
         }
@@ -344,46 +292,6 @@ fn panels(call: &mut Call) -> Result<Value> {
     .into())
 }
 
-/// Each pair of the first few numeric columns, and each one's histogram, coloured by a column of few categories.
-fn table_figure(call: &Call, table: &Table) -> Result<Figure> {
-    const MOST_COLUMNS: usize = 4;
-    let natural = || {
-        table
-            .columns
-            .iter()
-            .filter(|column| column.is_text())
-            .map(Factor::of)
-            .find(|f| (2..=8).contains(&f.levels.len()) && f.levels.len() < table.rows)
-    };
-    let groups = match call.value("by") {
-        Value::Text(name) => Some(few_groups(table.column(&name)?)?),
-        _ => groups(call, table.rows)?.or_else(natural),
-    };
-    let numeric: Vec<(&Text, &Column, &Numbers)> =
-        table.iter().filter_map(|(name, column)| Some((name, column, column.numbers()?))).collect();
-    if numeric.len() > MOST_COLUMNS {
-        call.interp.context.note(format!(
-            "the plot shows the first {MOST_COLUMNS} of {} numeric columns; choose others with `select`",
-            numeric.len()
-        ));
-    }
-    let numeric = &numeric[..numeric.len().min(MOST_COLUMNS)];
-    let mut panels = Vec::new();
-    for (i, (name, _, y)) in numeric.iter().enumerate() {
-        for (other, x, _) in &numeric[..i] {
-            panels.push(points(Panel::new(other, name), x, y, groups.as_ref())?.0);
-        }
-    }
-    if numeric.len() != 2 && numeric.len() < MOST_COLUMNS {
-        panels
-            .extend(numeric.iter().map(|(name, _, x)| histogram(name, x, &parts::bin_edges(x, None), groups.as_ref())));
-    }
-    if panels.is_empty() {
-        bail!("this table has no numeric column to plot"; "count a text column with `bars(counts(d.name))`");
-    }
-    Ok(Figure::tiled(panels))
-}
-
 fn plot(call: &mut Call) -> Result<Value> {
     if call.value("kind").cells().is_some_and(|cells| !cells.is_text()) {
         bail!("`plot` takes one thing to draw"; "for two vectors, write `scatter(x, y)` or `lines(x, y)`");
@@ -391,7 +299,7 @@ fn plot(call: &mut Call) -> Result<Value> {
     let figure = match call.value("x") {
         Value::Plot(figure) => Figure::clone(&figure),
         Value::Object(object) => object.plot(call)?,
-        Value::Table(table) => table_figure(call, &table)?,
+        Value::Table(table) => table::figure(call, &table)?,
         Value::Matrix(matrix) => cells(&matrix)?.into(),
         Value::Function(_) | Value::Builtin(_) => {
             bail!("a function needs a range to be drawn over"; "write `curve(f, lo, hi)`")
@@ -401,22 +309,9 @@ fn plot(call: &mut Call) -> Result<Value> {
         }
         _ => {
             let y: Numbers = call.get("x")?;
-            let index = Column::numbers_from((1..=y.len()).map(|i| i as f64));
+            let index = Column::from(describe::counting(y.len()));
             points(Panel::new("position", call.label("x")), &index, &y, groups(call, y.len())?.as_ref())?.0.into()
         }
     };
     styled(call, figure)
-}
-
-/// The panels that `kind` asks for among an object's; by default, the first `usual` kinds.
-pub fn chosen_panels(
-    call: &mut Call,
-    kinds: &[&'static str],
-    usual: usize,
-    mut draw: impl FnMut(&str, &mut Call) -> Result<Vec<Panel>>,
-) -> Result<Figure> {
-    let choices: Vec<(&str, &'static str)> = kinds.iter().map(|kind| (*kind, *kind)).collect();
-    let chosen = if call.has("kind") { vec![call.choice("kind", &choices)?] } else { kinds[..usual].to_vec() };
-    let panels: Vec<Vec<Panel>> = chosen.into_iter().map(|kind| draw(kind, call)).collect::<Result<_>>()?;
-    Ok(Figure::tiled(panels.concat()))
 }

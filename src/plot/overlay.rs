@@ -1,0 +1,65 @@
+//! One figure drawn over another.
+
+use super::{Colour, Figure, Layer, Mark, Panel};
+use crate::error::{Result, bail};
+
+fn is_curve(layer: &Layer) -> bool {
+    matches!(layer.mark, Mark::Line { .. })
+}
+
+/// A panel of one unnamed curve gives it its title, which would otherwise be lost or stand over both.
+fn name_curve(layers: &mut [Layer], title: &str) {
+    if let [only] = &mut layers.iter_mut().filter(|layer| is_curve(layer)).collect::<Vec<_>>()[..] {
+        only.label.get_or_insert_with(|| title.into());
+    }
+}
+
+fn add_layers(panel: &mut Panel, over: &Panel) {
+    let mut added = over.layers.clone();
+    // Stripes are opaque, and belong behind everything.
+    added.retain(|layer| !matches!(layer.mark, Mark::Stripes(_)));
+
+    let curve_colours = |layers: &[Layer]| {
+        layers.iter().filter(|layer| is_curve(layer)).filter_map(|layer| layer.colour).collect::<Vec<_>>()
+    };
+    if let ([own], false) = (&curve_colours(&added)[..], over.has_chosen_colour)
+        && curve_colours(&panel.layers).contains(own)
+        && let Some(fresh) =
+            (0..7).map(Colour::nth).find(|next| !panel.coloured_layers().any(|(_, used)| used == *next))
+    {
+        added.iter_mut().filter(|layer| layer.colour == Some(*own)).for_each(|layer| layer.colour = Some(fresh));
+    }
+    if panel.is_wide && over.is_wide && !over.title.is_empty() && panel.title != over.title {
+        name_curve(&mut panel.layers, &panel.title);
+        name_curve(&mut added, &over.title);
+        panel.title = [&panel.title[..], &over.title].join(", ");
+    }
+    panel.layers.extend(added);
+}
+
+impl Figure {
+    /// `other` drawn over this figure. Its titles and limits fill in where this one has none.
+    pub fn overlaid(&self, other: &Figure) -> Result<Figure> {
+        let [over] = &other.panels[..] else {
+            bail!("only a plot of one panel can be added to another"; "tile plots with `panels([p, q])`")
+        };
+        let mut figure = self.clone();
+        for panel in &mut figure.panels {
+            add_layers(panel, over);
+            for (own, given) in [
+                (&mut panel.title, &over.title),
+                (&mut panel.x.label, &over.x.label),
+                (&mut panel.y.label, &over.y.label),
+            ] {
+                if own.is_empty() {
+                    own.clone_from(given);
+                }
+            }
+            for (own, given) in [(&mut panel.x, &over.x), (&mut panel.y, &over.y)] {
+                own.limits = own.limits.or(given.limits);
+                own.ticks = own.ticks.take().or_else(|| given.ticks.clone());
+            }
+        }
+        Ok(figure)
+    }
+}
