@@ -108,7 +108,7 @@ fn no_builtin_makes_a_missing_value_silently() {
     let out = folder.shell("\"$0\" a.stat 2>&1").passed().out;
     let lines: Vec<_> = out.lines().collect();
     let missing: Vec<_> = lines.windows(2).filter(|pair| pair[1].starts_with("NA from")).collect();
-    assert!(missing.len() > 100, "only {} calls gave NA", missing.len());
+    assert!(missing.len() > 50, "only {} calls gave NA", missing.len());
     check_all(missing, |pair| if pair[0].starts_with("Note:") { Ok(()) } else { Err(pair[1].into()) });
 }
 

@@ -79,8 +79,8 @@ fn from_bytes(
 /// Where the rows of delimited text start, if `parse` can tell.
 pub(super) fn body_start(text: &str) -> Option<usize> {
     let options = Options::default();
-    let (separator, start) = separator::choose(text, 0, &options).ok()?;
-    header::find(text, start, &cells::Format::new(separator, &options), &options, &mut Vec::new())
+    let (separator, 0) = separator::choose(text, 0, &options).ok()? else { return None };
+    header::find(text, 0, &cells::Format::new(separator, &options), &options, &mut Vec::new())
         .ok()
         .map(|layout| layout.body_start)
 }

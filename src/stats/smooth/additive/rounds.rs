@@ -51,7 +51,7 @@ fn beyond_straight(
     let mut rest = z.to_vec();
     kernels::add_scaled(&mut rest, -1.0, &bands.apply(&block.raw(&straight)));
     let scaled = weighted(&rest, weights);
-    Ok((block.projected(&bands.project(&scaled)), kernels::dot(&scaled, &rest) + 1e-14 * squares))
+    Ok((block.projected(&bands.project(&scaled)), kernels::dot(&scaled, &rest) + 1e-22 * squares))
 }
 
 /// The block, the linear predictor and the deviance, once weights, smoothness and effects all agree.
