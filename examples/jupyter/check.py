@@ -1,4 +1,12 @@
-"""Runs song.ipynb on the registered lodestat kernel through nbclient, then interrupts and completes."""
+"""Runs song.ipynb on the registered lodestat kernel through nbclient, then interrupts and completes.
+
+To run it on loopback, leaving your own Jupyter settings alone:
+
+    export JUPYTER_DATA_DIR=$(mktemp -d)
+    python3 -m venv $JUPYTER_DATA_DIR/venv && $JUPYTER_DATA_DIR/venv/bin/pip install nbclient
+    lodestat jupyter install
+    $JUPYTER_DATA_DIR/venv/bin/python examples/jupyter/check.py
+"""
 
 import time
 from pathlib import Path

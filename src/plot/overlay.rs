@@ -38,13 +38,15 @@ fn add_layers(panel: &mut Panel, over: &Panel) {
 }
 
 impl Figure {
-    /// `other` drawn over this figure. Its titles and limits fill in where this one has none.
+    /// `other` drawn over this figure: on every panel, or panel by panel.
+    /// Its titles and limits fill in where this one has none.
     pub fn overlaid(&self, other: &Figure) -> Result<Figure> {
-        let [over] = &other.panels[..] else {
-            bail!("only a plot of one panel can be added to another"; "tile plots with `panels([p, q])`")
-        };
+        let (below, above) = (self.panels.len(), other.panels.len());
+        if above != 1 && above != below {
+            bail!("a plot of {above} panels cannot be added to one of {below}"; "pick one panel with `kind =`, or tile plots with `panels([p, q])`")
+        }
         let mut figure = self.clone();
-        for panel in &mut figure.panels {
+        for (panel, over) in figure.panels.iter_mut().zip(other.panels.iter().cycle()) {
             add_layers(panel, over);
             for (own, given) in [
                 (&mut panel.title, &over.title),

@@ -79,7 +79,7 @@ pub fn render(figure: &Figure, (width, height): (u32, u32)) -> String {
             .split_evenly(figure.arrangement())
             .iter()
             .zip(&figure.panels)
-            .for_each(|(area, panel)| draw_panel(&Sheet(area), panel));
+            .for_each(|(area, panel)| draw_panel(&Sheet(area), panel, figure));
     }
     let stated = |(width, height): (u32, u32)| format!("<svg width=\"{width}\" height=\"{height}\"");
     svg.replacen(&stated(large), &format!("{} stroke-linejoin=\"round\"", stated((width, height))), 1)
@@ -103,7 +103,13 @@ fn spaced(
     ticks.into_iter().filter(is_clear).collect()
 }
 
-fn draw_panel(sheet: &Sheet, panel: &Panel) {
+/// Wide panels are stacked, so they all leave the same room for a legend and their axes line up.
+fn legend_room(panel: &Panel, figure: &Figure) -> f64 {
+    let stacked = figure.panels.iter().filter(|other| other.is_wide && panel.is_wide);
+    stacked.chain([panel]).map(|panel| Legend::of(panel).width()).fold(0.0, f64::max)
+}
+
+fn draw_panel(sheet: &Sheet, panel: &Panel, figure: &Figure) {
     let (width, height) = sheet.0.dim_in_pixel();
     let (width, height, (x, y)) = (f64::from(width) / ZOOM, f64::from(height) / ZOOM, axis::ranges(panel));
     let widest =
@@ -112,7 +118,7 @@ fn draw_panel(sheet: &Sheet, panel: &Panel) {
     let left = if panel.y.label.is_empty() { 16.0 } else { 36.0 }
         + widest(&y_ticks).max(if panel.is_wide { 28.0 } else { 0.0 });
     let above = legend.in_rows(width - left).filter(|_| width < NARROW);
-    let right = (width - 16.0 - if above.is_some() { 0.0 } else { legend.width() }).max(left + 20.0);
+    let right = (width - 16.0 - if above.is_some() { 0.0 } else { legend_room(panel, figure) }).max(left + 20.0);
     let x_ticks = x.ticks_for(panel, false, ((right - left) / 52.0) as usize);
     let turned = panel.x.ticks.is_some()
         && widest(&x_ticks) > 30.0

@@ -115,12 +115,12 @@ fn markup_in_a_formula_stays_out_of_the_page() {
 #[test]
 fn a_scan_drawn_over_another_hides_none_of_it() {
     let folder = Folder::new();
-    let scans =
-        ["liver", "spleen"].map(|name| format!("plot(scan(dataset('iron'), '{name}', method = 'hk'), kind = 'lod')"));
+    let scans = ["liver", "spleen"].map(|name| format!("plot(scan(dataset('iron'), '{name}', method = 'hk'))"));
     folder.eval(&format!("save({}, 'p.svg')", scans.join(" + "))).passed();
     let svg = folder.read("p.svg");
     let (stripe, blue, red) = ("#F0F2F5", "#0072B2", "#D55E00");
-    assert!(svg.rfind(stripe).unwrap() < svg.find(blue).unwrap() && svg.contains(red) && svg.contains("spleen"));
+    let (lod, evidence) = svg.split_once("spleen").unwrap();
+    assert!(lod.rfind(stripe).unwrap() < lod.find(blue).unwrap() && lod.contains(red) && evidence.contains(red));
 }
 
 #[test]

@@ -118,7 +118,7 @@ impl Genome {
         let interval = |(t, peak): &(usize, Peak)| {
             let (shift, height) = (self.x[peak.position] - scan.setup.map.places[peak.position], peak.lod + 0.05 * top);
             Layer::from(Mark::Segments(vec![[peak.interval.0 + shift, height, peak.interval.1 + shift, height]]))
-                .coloured(Colour::nth(*t))
+                .coloured(if scan.lod.cols == 1 { colour::BLACK } else { Colour::nth(*t) })
         };
         let mut layers: Vec<Layer> = peaks.iter().filter(|(_, peak)| is_shown(peak.position)).map(interval).collect();
         if let (Some(first), 1) = (layers.first_mut(), scan.lod.cols) {

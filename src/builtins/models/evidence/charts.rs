@@ -33,6 +33,6 @@ pub fn sensitivity(evidence: &Evidence) -> Panel {
     panel
         .with(Layer::hline(0.0))
         .with(curve(centred, 3.0).coloured(colour::BLUE))
-        .with_all(moved.then(|| curve(-2.0, centred).coloured(colour::GREY).labelled("only if placed on the estimate")))
+        .with_all(moved.then(|| curve(-2.0, centred).coloured(colour::GREY).labelled("if placed on the estimate")))
         .with(Layer::points(vec![0.0], vec![evidence.log10_bf()]).coloured(colour::RED))
 }
