@@ -2,11 +2,7 @@
 
 use super::{Colour, Layer, Mark, Panel, colour};
 use crate::data::{Factor, Matrix, Names};
-use crate::stats::describe::{self, quantile_of_sorted, take};
-
-fn finite_sorted(values: &[f64]) -> Vec<f64> {
-    describe::sorted(&values.iter().copied().filter(|x| x.is_finite()).collect::<Vec<_>>())
-}
+use crate::stats::describe::{self, take};
 
 /// The edges of equal bins: exactly `bins` of them, or about Sturges' number at round values.
 pub fn bin_edges(values: &[f64], bins: Option<usize>) -> Vec<f64> {
@@ -51,12 +47,15 @@ pub fn bars(heights: &[f64]) -> Layer {
 pub fn boxplot(values: &[f64], groups: &[Vec<usize>], fill: Colour) -> [Layer; 3] {
     let (mut boxes, mut lines, mut far_x, mut far_y) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (rows, x) in groups.iter().zip((1..).map(f64::from)) {
-        let sorted = finite_sorted(&take(values, rows));
-        let [lower, median, upper] = [0.25, 0.5, 0.75].map(|p| quantile_of_sorted(&sorted, p));
-        let (near, far): (Vec<f64>, Vec<f64>) = sorted
+        let finite: Vec<f64> = rows.iter().map(|&row| values[row]).filter(|y| y.is_finite()).collect();
+        let [lower, median, upper] = describe::quantiles(&finite, &[0.25, 0.5, 0.75])[..] else { continue };
+        let (near, far): (Vec<f64>, Vec<f64>) = finite
             .iter()
             .partition(|&&y| (y - y.clamp(lower.min(upper), upper.max(lower))).abs() <= 1.5 * (upper - lower));
-        let (Some(&least), Some(&most)) = (near.first(), near.last()) else { continue };
+        if near.is_empty() {
+            continue;
+        }
+        let (least, most) = describe::range(&near);
         boxes.push([x - 0.28, lower, x + 0.28, upper]);
         lines.extend([[x - 0.28, median, x + 0.28, median], [x, least, x, lower], [x, upper, x, most]]);
         far_x.extend(far.iter().map(|_| x));

@@ -231,7 +231,8 @@ fn boxplot(call: &mut Call) -> Result<Value> {
         Some(groups) => (groups.groups(), Panel::new(call.label("by"), call.label("y")).over_groups(&groups.levels)),
         None => (vec![(0..y.len()).collect()], Panel::new("", call.label("y")).over_groups(&[""])),
     };
-    styled(call, panel.with_all(parts::boxplot(&y, &rows, colour::BLUE)))
+    let layers = call.interp.context.in_bulk(y.len(), move || parts::boxplot(&y, &rows, colour::BLUE))?;
+    styled(call, panel.with_all(layers))
 }
 
 fn bars(call: &mut Call) -> Result<Value> {
