@@ -92,10 +92,9 @@ fn save(call: &mut Call) -> Result<PathBuf> {
                 given => Ok(given.map_or(natural, |pixels| pixels as u32)),
             };
             let (width, height) = figure.natural_size();
-            replace::replace_with_text(
-                &path,
-                &plot::svg::render(figure, (side("width", width)?, side("height", height)?)),
-            )?;
+            let svg = plot::svg::render(figure, (side("width", width)?, side("height", height)?));
+            call.interp.context.check()?;
+            replace::replace_with_text(&path, &svg)?;
         }
         ("svg", _) => {
             bail!("only a plot can be saved as .svg, and this is {}", value.describe(); "write `save(plot(x), \"file.svg\")`")

@@ -94,7 +94,11 @@ fn split(call: &mut Call) -> Result<Value> {
     };
     let all = texts(call)?;
     crate::stats::memory::check(all.iter().flatten().map(Text::len).sum(), 3)?;
-    Ok(if let [only] = &all[..] { pieces(only) } else { Value::list(all.iter().map(pieces)) })
+    if let [only] = &all[..] {
+        return Ok(pieces(only));
+    }
+    let each = all.iter().map(|text| call.interp.context.check().map(|()| pieces(text)));
+    Ok(Value::list(each.collect::<crate::stats::Result<Vec<_>>>()?))
 }
 
 fn replace(call: &mut Call) -> Result<Value> {

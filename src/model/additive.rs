@@ -32,13 +32,14 @@ fn with_rows<T>(
     encoding: &Encoding,
     smooth: &[Term],
     frame: &Frame,
+    context: &Context,
     work: impl FnOnce(&Rows) -> Result<T>,
 ) -> Result<T> {
     let variables = smooth
         .iter()
         .map(|term| frame.variables[term.parts[0].variable].single().map(|x| &x[..]))
         .collect::<Result<Vec<&[f64]>>>()?;
-    work(&Rows { linear: &encoding.design(frame)?.columns(), smooth: &variables })
+    work(&Rows { linear: &encoding.design(frame, context)?.columns(), smooth: &variables })
 }
 
 impl Recipe for Gam {
@@ -60,7 +61,7 @@ impl Recipe for Gam {
         let blame = |(term, error): (Option<usize>, crate::stats::Error)| {
             term.into_iter().fold(Error::from(error), |error, term| error.within(smooth[term].label(frame)))
         };
-        let model = with_rows(&encoding, &smooth, frame, |rows| {
+        let model = with_rows(&encoding, &smooth, frame, context, |rows| {
             additive::fit(rows, &smoothers, &y, self.family, context).map_err(blame)
         })?;
         let quality = match self.family {
@@ -95,8 +96,13 @@ impl Adjustable for Gam {
 }
 
 impl GamFit {
-    pub fn with_rows<T>(&self, frame: &Frame, work: impl FnOnce(&Rows) -> crate::stats::Result<T>) -> Result<T> {
-        with_rows(&self.encoding, &self.smooth, frame, |rows| Ok(work(rows)?))
+    pub fn with_rows<T>(
+        &self,
+        frame: &Frame,
+        context: &Context,
+        work: impl FnOnce(&Rows) -> crate::stats::Result<T>,
+    ) -> Result<T> {
+        with_rows(&self.encoding, &self.smooth, frame, context, |rows| Ok(work(rows)?))
     }
 }
 
@@ -110,7 +116,7 @@ impl Fit for GamFit {
     }
 
     fn predict(&self, frame: &Frame, context: &Context) -> Result<Matrix> {
-        Ok(self.link.predict(one_column(self.with_rows(frame, |rows| self.model.predict(rows, context))?)))
+        Ok(self.link.predict(one_column(self.with_rows(frame, context, |rows| self.model.predict(rows, context))?)))
     }
 
     fn fitted(&self) -> Option<&[f64]> {
@@ -121,8 +127,9 @@ impl Fit for GamFit {
         if self.model.separated {
             bail!("standard errors of predictions need a fit without separation");
         }
-        let (eta, variances) = self
-            .with_rows(frame, |rows| Ok((self.model.predict(rows, context)?, self.model.variances(rows, context)?)))?;
+        let (eta, variances) = self.with_rows(frame, context, |rows| {
+            Ok((self.model.predict(rows, context)?, self.model.variances(rows, context)?))
+        })?;
         Ok(self.link.errors(&eta, &variances, self.quality.dispersion()))
     }
 
@@ -184,6 +191,6 @@ impl Fit for GamFit {
         if self.family() != Family::Gaussian {
             bail!("only a Gaussian gam is a linear smoother");
         }
-        self.with_rows(frame, |rows| self.model.smoother(rows, context))
+        self.with_rows(frame, context, |rows| self.model.smoother(rows, context))
     }
 }

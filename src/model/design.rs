@@ -7,7 +7,7 @@ use super::terms::{Part, Term, Terms};
 use crate::data::{Column, Factor, Matrix, Names, Text};
 use crate::error::{Result, bail};
 use crate::stats::smooth::bspline::Basis;
-use crate::stats::{describe, linalg, memory};
+use crate::stats::{Context, describe, linalg, memory};
 use rayon::prelude::*;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
@@ -105,7 +105,7 @@ impl Learned {
         }
     }
 
-    fn columns(&self, variable: &Variable, part: &Part) -> Result<Vec<Series>> {
+    fn columns(&self, variable: &Variable, part: &Part, context: &Context) -> Result<Vec<Series>> {
         let shared = |matrix: &Matrix, j: usize| Series(matrix.values.clone(), j * matrix.rows..(j + 1) * matrix.rows);
         Ok(match (self, &variable.data) {
             (Learned::Levels(levels), Data::Categories(factor)) => {
@@ -115,8 +115,8 @@ impl Learned {
                 (first_level(part, levels)..levels.len())
                     .into_par_iter()
                     .with_min_len(1 + 100_000 / factor.codes.len().max(1))
-                    .map(|level| factor.indicator(level).into())
-                    .collect()
+                    .map(|level| context.check().map(|()| factor.indicator(level).into()))
+                    .collect::<crate::stats::Result<_>>()?
             }
             (Learned::Basis(basis), _) => {
                 let matrix = Matrix::from(basis.matrix(variable.single()?)?);
@@ -135,7 +135,7 @@ impl Learned {
 }
 
 /// Every pairing of the two lists, with the first varying fastest.
-fn crossed<T>(first: Vec<T>, second: Vec<T>, join: impl Fn(&T, &T) -> T) -> Vec<T> {
+fn crossed<T>(first: Vec<T>, second: Vec<T>, join: impl Fn(&T, &T) -> Result<T>) -> Result<Vec<T>> {
     second.iter().flat_map(|b| first.iter().map(move |a| (a, b))).map(|(a, b)| join(a, b)).collect()
 }
 
@@ -157,7 +157,7 @@ impl Encoding {
                     if term.parts.len() == 1 { term.label(frame) } else { variable.label.clone() },
                 );
                 memory::check(frame.rows.max(1000), own.len() * next.len())?;
-                own = if own.is_empty() { next } else { crossed(own, next, |a, b| format!("{a}:{b}").into()) };
+                own = if own.is_empty() { next } else { crossed(own, next, |a, b| Ok(format!("{a}:{b}").into()))? };
                 learned.push(state);
             }
             spans.push(names.len()..names.len() + own.len());
@@ -178,17 +178,19 @@ impl Encoding {
         Encoding::learn(frame, terms)
     }
 
-    pub fn design(&self, frame: &Frame) -> Result<Design> {
+    pub fn design(&self, frame: &Frame, context: &Context) -> Result<Design> {
         memory::check(frame.rows, self.names.len())?;
         let mut series: Vec<Series> = self.terms.intercept.then(|| vec![1.0; frame.rows].into()).into_iter().collect();
         let mut learned = self.learned.iter();
         for term in &self.terms.list {
             let mut own = Vec::new();
             for (part, state) in term.parts.iter().zip(&mut learned) {
-                let next = state.columns(&frame.variables[part.variable], part)?;
-                let product =
-                    |a: &Series, b: &Series| a.iter().zip(b.iter()).map(|(a, b)| a * b).collect::<Vec<f64>>().into();
-                own = if own.is_empty() { next } else { crossed(own, next, product) };
+                let next = state.columns(&frame.variables[part.variable], part, context)?;
+                let product = |a: &Series, b: &Series| {
+                    context.check()?;
+                    Ok(a.iter().zip(b.iter()).map(|(a, b)| a * b).collect::<Vec<f64>>().into())
+                };
+                own = if own.is_empty() { next } else { crossed(own, next, product)? };
             }
             series.extend(own);
         }
@@ -206,8 +208,8 @@ impl Encoding {
     }
 
     /// One linear predictor for each column of `coef`.
-    pub fn linear_predictors(&self, frame: &Frame, coef: &linalg::Matrix) -> Result<linalg::Matrix> {
-        let design = self.design(frame)?;
+    pub fn linear_predictors(&self, frame: &Frame, coef: &linalg::Matrix, context: &Context) -> Result<linalg::Matrix> {
+        let design = self.design(frame, context)?;
         let (columns, each) = (design.columns(), linalg::columns(coef));
         Ok(linalg::from_columns(
             frame.rows,

@@ -25,7 +25,7 @@ impl Recipe for Discriminant {
     fn fit(&self, frame: &Frame, context: &Context) -> Result<Fitted> {
         let (encoding, (classes, levels)) = (Encoding::learn_centred(frame, &self.terms)?, frame.classes()?);
         let lda = match lda::fit(
-            &encoding.design(frame)?.predictors(),
+            &encoding.design(frame, context)?.predictors(),
             &classes,
             levels.len(),
             self.prior.as_deref(),
@@ -55,12 +55,12 @@ impl Fit for DiscriminantFit {
         Family::Multinomial
     }
 
-    fn predict(&self, frame: &Frame, _: &Context) -> Result<Matrix> {
-        Ok(self.lda.probabilities(&self.encoding.design(frame)?.predictors(), self.components))
+    fn predict(&self, frame: &Frame, context: &Context) -> Result<Matrix> {
+        Ok(self.lda.probabilities(&self.encoding.design(frame, context)?.predictors(), self.components))
     }
 
-    fn scores(&self, frame: &Frame) -> Result<crate::data::Matrix> {
-        let scores = self.lda.scores(&self.encoding.design(frame)?.predictors(), self.components);
+    fn scores(&self, frame: &Frame, context: &Context) -> Result<crate::data::Matrix> {
+        let scores = self.lda.scores(&self.encoding.design(frame, context)?.predictors(), self.components);
         Ok(crate::data::Matrix::from(scores).named(None, Names::numbered("axis", self.components)))
     }
 }

@@ -17,7 +17,7 @@ pub fn predictable_rows(fit: &dyn Fit, fitted: &Frame, new: &Frame, context: &Co
         && let (dependent, kept) = (0..coef.nrows()).partition::<Vec<usize>, _>(|&j| coef[j].is_nan())
         && !dependent.is_empty()
     {
-        let (seen, asked) = (encoding.design(fitted)?, encoding.design(new)?);
+        let (seen, asked) = (encoding.design(fitted, context)?, encoding.design(new, context)?);
         let (compressed, asked) = (qr::compress(&seen.columns(), None, context)?, asked.columns());
         for j in dependent {
             let relation = least_squares::solve_all(&compressed.select_columns(&[&kept[..], &[j]].concat()), context)?;

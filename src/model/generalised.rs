@@ -34,7 +34,7 @@ impl Recipe for Generalised {
     fn fit(&self, frame: &Frame, context: &Context) -> Result<Fitted> {
         let (encoding, family) = (Encoding::learn(frame, &self.terms)?, self.family);
         require_enough_rows(&encoding, frame.rows, frame.rows)?;
-        let design = encoding.design(frame)?;
+        let design = encoding.design(frame, context)?;
         let (df, deviance, loglik, separated, solution) = if family == Family::Multinomial {
             let (classes, levels) = frame.classes()?;
             let fit = multinomial::fit(&design.columns(), &classes, levels.len(), context)?;
@@ -82,8 +82,8 @@ impl Fit for GeneralisedFit {
         self.link.family
     }
 
-    fn predict(&self, frame: &Frame, _: &Context) -> Result<Matrix> {
-        let eta = self.encoding.linear_predictors(frame, &self.coef())?;
+    fn predict(&self, frame: &Frame, context: &Context) -> Result<Matrix> {
+        let eta = self.encoding.linear_predictors(frame, &self.coef(), context)?;
         Ok(self.link.predict(if self.link.family == Family::Multinomial { eta.insert_column(0, 0.0) } else { eta }))
     }
 
@@ -91,7 +91,7 @@ impl Fit for GeneralisedFit {
         let (Solution::Single(fit), false) = (&self.solution, self.separated) else {
             crate::error::bail!("standard errors of predictions need a binomial or Poisson fit without separation");
         };
-        let design = self.encoding.design(frame)?;
+        let design = self.encoding.design(frame, context)?;
         let variances = fit.weighted.leverages(&design.columns(), frame.rows, context)?;
         Ok(self.link.errors(&linalg::combine(frame.rows, &design.columns(), &fit.coef), &variances, 1.0))
     }

@@ -172,7 +172,11 @@ pub fn compare(a: (&dyn Fit, &Frame), b: (&dyn Fit, &Frame), context: &Context) 
     let swapped = a.0.require_quality()?.df > b.0.require_quality()?.df;
     let (small, large) = if swapped { (b, a) } else { (a, b) };
     if let (Some(inner), Some(outer)) = (small.0.encoding(), large.0.encoding())
-        && !lies_within(&inner.design(small.1)?.columns(), &outer.design(large.1)?.columns(), context)?
+        && !lies_within(
+            &inner.design(small.1, context)?.columns(),
+            &outer.design(large.1, context)?.columns(),
+            context,
+        )?
     {
         return Err(not_nested());
     }

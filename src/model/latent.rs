@@ -144,7 +144,7 @@ impl Tunable for Latent {
                 projection.sizes.len()
             ));
         }
-        let scores = projection.scores(frame)?;
+        let scores = projection.scores(frame, context)?;
         let classify = |_| {
             let (classes, levels) = frame.classes()?;
             match lda::fit(&linalg::columns(&scores), &classes, levels.len(), None, context) {
@@ -170,14 +170,14 @@ impl Tunable for Latent {
             let losses = folds.map(frame, context, |training, held_out, context| {
                 let projection = self.project(encoding.relearned(training)?, training, most, context)?;
                 Split {
-                    fitted: (training, owned(projection.scores(training)?)),
-                    held_out: (held_out, owned(projection.scores(held_out)?)),
+                    fitted: (training, owned(projection.scores(training, context)?)),
+                    held_out: (held_out, owned(projection.scores(held_out, context)?)),
                 }
                 .losses(counts, context)
             })?;
             return Ok(Score::from_folds(&losses, &folds));
         }
-        let (design, y) = (encoding.design(frame)?, response_columns(frame)?);
+        let (design, y) = (encoding.design(frame, context)?, response_columns(frame)?);
         let judge = |fit: &Pls| {
             let training = describe::complement(frame.rows, fit.held_out());
             let fitted = (
@@ -207,16 +207,17 @@ impl Fit for LatentFit {
         if self.classifier.is_some() { Family::Multinomial } else { Family::Gaussian }
     }
 
-    fn predict(&self, frame: &Frame, _: &Context) -> Result<Matrix> {
-        let scores = self.projection.scores(frame)?;
+    fn predict(&self, frame: &Frame, context: &Context) -> Result<Matrix> {
+        let scores = self.projection.scores(frame, context)?;
         Ok(match &self.classifier {
             Some(classifier) => classifier.probabilities(&linalg::columns(&scores), usize::MAX),
             None => linalg::product(&scores.insert_column(0, 1.0), &self.on_scores),
         })
     }
 
-    fn scores(&self, frame: &Frame) -> Result<crate::data::Matrix> {
-        Ok(crate::data::Matrix::from(self.projection.scores(frame)?).named(None, self.projection.component_names()))
+    fn scores(&self, frame: &Frame, context: &Context) -> Result<crate::data::Matrix> {
+        Ok(crate::data::Matrix::from(self.projection.scores(frame, context)?)
+            .named(None, self.projection.component_names()))
     }
 
     fn coefficients(&self) -> Option<(&Names, Matrix)> {

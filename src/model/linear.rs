@@ -21,7 +21,7 @@ pub struct LinearFit {
 
 /// The design with the response as its last column, compressed.
 pub fn compress(encoding: &Encoding, frame: &Frame, context: &Context) -> Result<Matrix> {
-    let design = encoding.design(frame)?;
+    let design = encoding.design(frame, context)?;
     Ok(qr::compress(&[&design.columns()[..], &[frame.y()?]].concat(), frame.row_scales().as_deref(), context)?)
 }
 
@@ -54,7 +54,8 @@ impl LinearFit {
 
     /// The diagonal of the smoother matrix.
     pub fn leverages(&self, frame: &Frame, context: &Context) -> Result<Vec<f64>> {
-        let mut leverages = self.solution.leverages(&self.encoding.design(frame)?.columns(), frame.rows, context)?;
+        let mut leverages =
+            self.solution.leverages(&self.encoding.design(frame, context)?.columns(), frame.rows, context)?;
         leverages
             .iter_mut()
             .zip(frame.row_scales().unwrap_or_default())
@@ -122,12 +123,17 @@ impl Fit for LinearFit {
         &self.encoding.terms
     }
 
-    fn predict(&self, frame: &Frame, _: &Context) -> Result<Matrix> {
-        Ok(one_column(linalg::combine(frame.rows, &self.encoding.design(frame)?.columns(), &self.solution.coef)))
+    fn predict(&self, frame: &Frame, context: &Context) -> Result<Matrix> {
+        Ok(one_column(linalg::combine(
+            frame.rows,
+            &self.encoding.design(frame, context)?.columns(),
+            &self.solution.coef,
+        )))
     }
 
     fn prediction_errors(&self, frame: &Frame, context: &Context) -> Result<Vec<f64>> {
-        let variances = self.solution.leverages(&self.encoding.design(frame)?.columns(), frame.rows, context)?;
+        let variances =
+            self.solution.leverages(&self.encoding.design(frame, context)?.columns(), frame.rows, context)?;
         Ok(variances.iter().map(|variance| (variance * self.quality.dispersion()).sqrt()).collect())
     }
 
@@ -148,7 +154,7 @@ impl Fit for LinearFit {
     }
 
     fn smoother(&self, frame: &Frame, context: &Context) -> Result<Matrix> {
-        let basis = self.solution.basis(&self.encoding.design(frame)?.columns(), context)?;
+        let basis = self.solution.basis(&self.encoding.design(frame, context)?.columns(), context)?;
         let mut smoother = linalg::try_product((&basis).into(), Operand::from(&basis).t(), context)?;
         smoother
             .column_iter_mut()

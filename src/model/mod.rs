@@ -103,7 +103,7 @@ pub trait Fit: Any + Send + Sync {
     }
 
     /// The rows' places on the model's components or axes.
-    fn scores(&self, _frame: &Frame) -> Result<crate::data::Matrix> {
+    fn scores(&self, _frame: &Frame, _context: &Context) -> Result<crate::data::Matrix> {
         bail!("this model has no scores"; "`pls`, `pca`, `pcr` and `lda` have them")
     }
 

@@ -72,8 +72,9 @@ impl Tunable for Penalised {
         true
     }
 
-    fn candidates(&self, frame: &Frame, _: &Context) -> Result<Vec<f64>> {
-        let (design, response) = (Encoding::learn_centred(frame, &self.terms)?.design(frame)?, self.response(frame)?);
+    fn candidates(&self, frame: &Frame, context: &Context) -> Result<Vec<f64>> {
+        let (design, response) =
+            (Encoding::learn_centred(frame, &self.terms)?.design(frame, context)?, self.response(frame)?);
         if self.alpha == 0.0 {
             // No component of p standardised predictors has a variance above p.
             return Ok(describe::geomspace(
@@ -112,7 +113,7 @@ impl Tunable for Penalised {
             }
         }
         let (design, falling): (_, Vec<f64>) =
-            (encoding.design(frame)?, describe::distinct(candidates).into_iter().rev().collect());
+            (encoding.design(frame, context)?, describe::distinct(candidates).into_iter().rev().collect());
         let columns = design.predictors();
         let x = Standardised::new(&columns, None, Scaling::Population);
         let solutions = lasso::path(&x, &self.response(frame)?, &falling, self.alpha, context)?;
@@ -135,11 +136,11 @@ impl Tunable for Penalised {
     /// Each fold fits one path. The folds share the columns, unless a term learns from the rows.
     fn assess(&self, frame: &Frame, lambdas: &[f64], plan: &Plan, context: &Context) -> Result<Vec<Score>> {
         let (folds, encoding) = (plan.split(frame, context)?, Encoding::learn_centred(frame, &self.terms)?);
-        let shared = encoding.design(frame)?;
+        let shared = encoding.design(frame, context)?;
         let losses = folds.map_rows(frame.learns_from_rows(), context, |training, held_out, context| {
             let own = frame
                 .learns_from_rows()
-                .then(|| encoding.relearned(&frame.take(training))?.design(frame))
+                .then(|| encoding.relearned(&frame.take(training))?.design(frame, context))
                 .transpose()?;
             self.losses(&own.as_ref().unwrap_or(&shared).predictors(), (training, held_out), frame, lambdas, context)
         })?;
@@ -173,8 +174,8 @@ impl Fit for PenalisedFit {
         self.link.family
     }
 
-    fn predict(&self, frame: &Frame, _: &Context) -> Result<Matrix> {
-        Ok(self.link.predict(self.encoding.linear_predictors(frame, &self.coefficients_at(self.chosen))?))
+    fn predict(&self, frame: &Frame, context: &Context) -> Result<Matrix> {
+        Ok(self.link.predict(self.encoding.linear_predictors(frame, &self.coefficients_at(self.chosen), context)?))
     }
 
     fn coefficients(&self) -> Option<(&Names, Matrix)> {

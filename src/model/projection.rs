@@ -42,7 +42,7 @@ impl Projection {
         count: usize,
         context: &Context,
     ) -> Result<Projection> {
-        let design = encoding.design(frame)?;
+        let design = encoding.design(frame, context)?;
         let columns = design.predictors();
         let x = Standardised::new(&columns, None, scaling);
         let pca::Components { mut sizes, loadings } = pca::components(&x, context)?;
@@ -65,7 +65,7 @@ impl Projection {
         context: &Context,
     ) -> Result<Projection> {
         let (y, whole) = (response_columns(frame)?, [Vec::new()]);
-        let design = encoding.design(frame)?;
+        let design = encoding.design(frame, context)?;
         let (columns, predictors) = (design.predictors(), Predictors::new(&design.predictors(), scaling)?);
         let fit = predictors.fit(&linalg::slices(&y), &whole, count, context)?.remove(0);
         if fit.scores.is_empty() {
@@ -104,7 +104,7 @@ impl Projection {
         Names::numbered("comp", self.sizes.len())
     }
 
-    pub fn scores(&self, frame: &Frame) -> Result<Matrix> {
-        self.encoding.linear_predictors(frame, &self.rotation)
+    pub fn scores(&self, frame: &Frame, context: &Context) -> Result<Matrix> {
+        self.encoding.linear_predictors(frame, &self.rotation, context)
     }
 }

@@ -53,7 +53,7 @@ fn effect(model: &Model, term: &Term, context: &Context) -> Result<Vec<f64>> {
     let span = fit.encoding.span_of(term).unwrap_or_default();
     Ok(describe::centred(&linalg::combine(
         frame.rows,
-        &fit.encoding.design(frame)?.columns()[span.clone()],
+        &fit.encoding.design(frame, context)?.columns()[span.clone()],
         &fit.model.linear_coefficients()[span],
     )))
 }
@@ -87,7 +87,7 @@ fn effect_panel(model: &Model, term: &Term, residuals: &[f64], context: &Context
         None => {
             let (order, span) =
                 (Column::Numbers(x.clone()).order(false), fit.encoding.span_of(term).unwrap_or_default());
-            let (design, covariance) = (fit.encoding.design(&model.frame)?, fit.model.linear_covariance());
+            let (design, covariance) = (fit.encoding.design(&model.frame, context)?, fit.model.linear_covariance());
             let centred: Vec<Vec<f64>> =
                 design.columns()[span.clone()].iter().map(|column| describe::centred(column)).collect();
             let variance = |&row: &usize| {
@@ -120,7 +120,7 @@ fn effect_panel(model: &Model, term: &Term, residuals: &[f64], context: &Context
 /// Textbook backfitting from zero, one term at a time: the RSS after each cycle, and the first term's first effect.
 fn cycles(model: &Model, z: &[f64], context: &Context) -> Result<(Vec<f64>, Vec<f64>)> {
     let fit: &GamFit = model.own_fit();
-    fit.with_rows(&model.frame, |rows| {
+    fit.with_rows(&model.frame, context, |rows| {
         let (mut effects, mut left, mut history, mut first) =
             (vec![vec![0.0; z.len()]; fit.smooth.len() + 1], describe::centred(z), Vec::new(), None);
         while history.len() < 60 && !matches!(history[..], [.., a, b] if f64::abs(a - b) <= 1e-8 * b) {

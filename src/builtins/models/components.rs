@@ -82,7 +82,10 @@ impl Components {
             .transpose()?;
         let rows = new.as_ref().unwrap_or(&self.frame);
         Ok(rows
-            .spread_matrix(Matrix::from(self.projection.scores(rows)?).named(None, self.projection.component_names()))
+            .spread_matrix(
+                Matrix::from(self.projection.scores(rows, &call.interp.context)?)
+                    .named(None, self.projection.component_names()),
+            )
             .into())
     }
 }
@@ -120,7 +123,7 @@ impl Object for Components {
             bail!("`by` needs a label for each of the {} rows, in at most 50 groups", self.frame.table_rows);
         }
         let groups = by.map(|by| Factor::of(&by.take(&self.frame.origins())));
-        crate::builtins::plots::chosen_panels(call, &["scores", "loadings", "scree"], 3, |kind, _| {
+        crate::builtins::plots::chosen_panels(call, &["scores", "loadings", "scree"], 3, |kind, call| {
             let shown = &self.projection.explained[..self.projection.explained.len().min(15)];
             let scree = || {
                 Panel::new("component", "share of the variance")
@@ -130,12 +133,12 @@ impl Object for Components {
             Ok(vec![if kind == "scree" {
                 scree()
             } else {
-                projection_panel(kind, &self.projection, &self.frame, groups.as_ref())?
+                projection_panel(kind, &self.projection, &self.frame, groups.as_ref(), &call.interp.context)?
             }])
         })
     }
 
-    fn derivation(&self, _: &mut Call) -> Result<Derivation> {
-        Ok(Derivation::new("pca").with("_X", standardised(&self.projection, &self.frame)?))
+    fn derivation(&self, call: &mut Call) -> Result<Derivation> {
+        Ok(Derivation::new("pca").with("_X", standardised(&self.projection, &self.frame, call)?))
     }
 }

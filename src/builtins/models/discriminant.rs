@@ -59,7 +59,8 @@ impl View for DiscriminantView {
         fields
             .add("means", || Matrix::from(fit.lda.means.clone()).named(levels.clone(), fit.encoding.predictor_names()));
         fields.add("axes", || axes(fit));
-        fields.try_add("scores", |_| Ok(model.frame.spread_matrix(model.any_fit().scores(&model.frame)?)));
+        fields
+            .try_add("scores", |context| Ok(model.frame.spread_matrix(model.any_fit().scores(&model.frame, context)?)));
         fields.add("explained", || explained(fit));
         fields.add("f", || fit.lda.f.clone());
         fields.add("prior", || Value::named(fit.lda.prior.clone(), levels.clone()));
@@ -88,7 +89,7 @@ impl View for DiscriminantView {
 
     fn panels(&self, model: &Model, kind: &str, call: &mut Call) -> Result<Vec<Panel>> {
         let fit: &DiscriminantFit = model.own_fit();
-        let design = fit.encoding.design(&model.frame)?;
+        let design = fit.encoding.design(&model.frame, &call.interp.context)?;
         match kind {
             "scores" => {
                 let labels: Vec<String> = explained(fit)
@@ -116,8 +117,8 @@ impl View for DiscriminantView {
         }
     }
 
-    fn derivation(&self, model: &Model, _: &mut Call) -> Result<Derivation> {
-        let design = model.own_fit::<DiscriminantFit>().encoding.design(&model.frame)?;
+    fn derivation(&self, model: &Model, call: &mut Call) -> Result<Derivation> {
+        let design = model.own_fit::<DiscriminantFit>().encoding.design(&model.frame, &call.interp.context)?;
         let classes: Vec<f64> = model.frame.classes()?.0.iter().map(|&class| (class + 1) as f64).collect();
         Ok(Derivation::new("lda")
             .with("X", linalg::from_columns(design.rows, &design.predictors()))

@@ -13,7 +13,7 @@ use std::sync::Arc;
 /// The trait at one locus, once the other terms' fitted effects are taken out.
 pub fn locus_panel(model: &Model, term: usize, context: &Context) -> Result<Panel> {
     let (fit, frame): (&LinearFit, _) = (model.own_fit(), &model.frame);
-    let (design, span) = (fit.encoding.design(frame)?, fit.encoding.spans[term].clone());
+    let (design, span) = (fit.encoding.design(frame, context)?, fit.encoding.spans[term].clone());
     let own = describe::centred(&crate::stats::linalg::combine(
         frame.rows,
         &design.columns()[span.clone()],

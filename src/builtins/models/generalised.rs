@@ -32,9 +32,11 @@ fn glm(call: &mut Call) -> Result<Value> {
 }
 
 /// The predictors that move the linear predictor most, which are the ones that run away under separation.
-fn separators(model: &Model) -> Result<String> {
-    let (design, coef) =
-        (linear::design_matrix(model)?, model.any_fit().coefficients().map(|(_, coef)| coef).unwrap_or_default());
+fn separators(model: &Model, context: &Context) -> Result<String> {
+    let (design, coef) = (
+        linear::design_matrix(model, context)?,
+        model.any_fit().coefficients().map(|(_, coef)| coef).unwrap_or_default(),
+    );
     let sizes: Vec<f64> = coef.row_iter().filter(|row| !row[0].is_nan()).map(|row| row.amax()).collect();
     let pulls: Vec<f64> = design
         .columns()
@@ -75,7 +77,7 @@ impl View for GeneralisedView {
         )));
         let quality = model.any_fit().require_quality()?;
         if model.own_fit::<GeneralisedFit>().separated {
-            blocks.push(summary::separation(&separators(model)?));
+            blocks.push(summary::separation(&separators(model, context)?));
         } else if family == Family::Poisson && quality.deviance > 1.5 * quality.df_resid() + 10.0 {
             blocks.push(Block::Text("The deviance is well above its degrees of freedom: the counts vary more than Poisson counts do, so these errors are too small.".into()));
         }
@@ -90,7 +92,7 @@ impl View for GeneralisedView {
         }
     }
 
-    fn derivation(&self, model: &Model, _: &mut Call) -> Result<Derivation> {
+    fn derivation(&self, model: &Model, call: &mut Call) -> Result<Derivation> {
         let history = |deviances: Vec<f64>| {
             Table::of([
                 ("iteration", Column::numbers_from((0..deviances.len()).map(|i| i as f64))),
@@ -112,6 +114,6 @@ impl View for GeneralisedView {
                     .with("history", history(fit.trace.clone()))
             }
         };
-        linear::with_data(derivation, model)
+        linear::with_data(derivation, model, call)
     }
 }

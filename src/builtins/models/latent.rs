@@ -62,8 +62,9 @@ pub fn offer_projection(fields: &mut Fields, projection: &Projection, frame: &Fr
     fields.add("components", || projection.sizes.len());
     fields.add("sd", || projection.sds(frame.rows));
     fields.add("explained", || projection.explained.clone());
-    fields.try_add("scores", |_| {
-        Ok(frame.spread_matrix(Matrix::from(projection.scores(frame)?).named(None, projection.component_names())))
+    fields.try_add("scores", |context| {
+        Ok(frame
+            .spread_matrix(Matrix::from(projection.scores(frame, context)?).named(None, projection.component_names())))
     });
     fields.add("loadings", || by_predictor(projection, &projection.loadings));
 }
@@ -80,6 +81,7 @@ pub fn projection_panel(
     projection: &Projection,
     frame: &Frame,
     groups: Option<&crate::data::Factor>,
+    context: &Context,
 ) -> Result<Panel> {
     if kind == "scores" {
         let labels: Vec<String> = projection
@@ -88,7 +90,7 @@ pub fn projection_panel(
             .zip(1..)
             .map(|(&share, number)| format!("component {number} ({})", percent(share)))
             .collect();
-        return Ok(charts::scores(&projection.scores(frame)?, &labels, groups));
+        return Ok(charts::scores(&projection.scores(frame, context)?, &labels, groups));
     }
     let loadings = by_predictor(projection, &projection.loadings);
     Ok(charts::along_predictors(
@@ -98,8 +100,8 @@ pub fn projection_panel(
 }
 
 /// The predictors as the components saw them: centred, and scaled if they were.
-pub fn standardised(projection: &Projection, frame: &Frame) -> Result<linalg::Matrix> {
-    let design = projection.encoding.design(frame)?;
+pub fn standardised(projection: &Projection, frame: &Frame, call: &Call) -> Result<linalg::Matrix> {
+    let design = projection.encoding.design(frame, &call.interp.context)?;
     let columns = design.predictors();
     crate::stats::learn::Standardised::new(&columns, None, projection.scaling).matrix().map_err(Into::into)
 }
@@ -183,15 +185,16 @@ impl View for LatentView {
                 &model.own_fit::<LatentFit>().projection,
                 &model.frame,
                 model.frame.class_factor(),
+                &call.interp.context,
             )?]),
             _ => charts::shared(model, kind, call),
         }
     }
 
-    fn derivation(&self, model: &Model, _: &mut Call) -> Result<Derivation> {
+    fn derivation(&self, model: &Model, call: &mut Call) -> Result<Derivation> {
         let centred: Vec<Vec<f64>> = response_columns(&model.frame)?.iter().map(|y| describe::centred(y)).collect();
         let derivation = Derivation::new(if self.is_supervised { "pls" } else { "pcr" })
-            .with("_X", standardised(&model.own_fit::<LatentFit>().projection, &model.frame)?);
+            .with("_X", standardised(&model.own_fit::<LatentFit>().projection, &model.frame, call)?);
         Ok(derivation
             .with("_Y", linalg::from_columns(model.frame.rows, &centred))
             .with("is_class", model.frame.class_factor().is_some()))

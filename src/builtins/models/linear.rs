@@ -28,21 +28,21 @@ pub fn fit(call: &Call, specification: Specification) -> Result<Value> {
 }
 
 /// The columns that were fitted, for the rows that were.
-pub fn design_matrix(model: &Model) -> Result<Matrix> {
+pub fn design_matrix(model: &Model, context: &Context) -> Result<Matrix> {
     let Some((encoding, (_, coef))) = model.any_fit().encoding().zip(model.any_fit().coefficients()) else {
         bail!("this model has no design matrix")
     };
     let (design, kept): (_, Vec<usize>) =
-        (encoding.design(&model.frame)?, (0..coef.nrows()).filter(|&j| !coef[j].is_nan()).collect());
+        (encoding.design(&model.frame, context)?, (0..coef.nrows()).filter(|&j| !coef[j].is_nan()).collect());
     let columns = crate::stats::describe::take(&design.columns(), &kept);
     Ok(Matrix::from(linalg::from_columns(design.rows, &columns)).named(None, encoding.names.take(&kept)))
 }
 
 /// The inputs of the least-squares derivations: the design, the response, and each row's weight.
-pub fn with_data(derivation: Derivation, model: &Model) -> Result<Derivation> {
+pub fn with_data(derivation: Derivation, model: &Model, call: &Call) -> Result<Derivation> {
     let weights: Vec<f64> = model.frame.row_scales().unwrap_or_default().iter().map(|scale| scale * scale).collect();
     Ok(derivation
-        .with("X", design_matrix(model)?)
+        .with("X", design_matrix(model, &call.interp.context)?)
         .with("y", model.y()?)
         .with("w", weights)
         .with("sigma_known", model.frame.sigma.is_some()))
@@ -65,8 +65,8 @@ impl View for LinearView {
         (vec!["fit", "residuals", "quantiles", "spread"], 4)
     }
 
-    fn derivation(&self, model: &Model, _: &mut Call) -> Result<Derivation> {
-        with_data(Derivation::new("lm"), model)
+    fn derivation(&self, model: &Model, call: &mut Call) -> Result<Derivation> {
+        with_data(Derivation::new("lm"), model, call)
             .map(|derivation| derivation.with("has_intercept", model.any_fit().terms().intercept))
     }
 }

@@ -190,7 +190,7 @@ impl View for PenalisedView {
 
     fn derivation(&self, model: &Model, call: &mut Call) -> Result<Derivation> {
         let fit: &PenalisedFit = model.own_fit();
-        let (design, entries) = (fit.encoding.design(&model.frame)?, ranked(fit, fit.chosen));
+        let (design, entries) = (fit.encoding.design(&model.frame, &call.interp.context)?, ranked(fit, fit.chosen));
         let (predictor, class) = entries
             .first()
             .map_or((describe::argmax(fit.factors.iter().map(|factor| factor.min(1e-300))).unwrap_or(0), 0), |entry| {

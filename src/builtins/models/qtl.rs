@@ -176,7 +176,8 @@ impl View for QtlView {
             .collect()
     }
 
-    fn derivation(&self, model: &Model, _: &mut Call) -> Result<Derivation> {
-        Ok(linear::with_data(Derivation::new("qtl"), model)?.with("q", model.own_fit::<LinearFit>().comparison().q))
+    fn derivation(&self, model: &Model, call: &mut Call) -> Result<Derivation> {
+        Ok(linear::with_data(Derivation::new("qtl"), model, call)?
+            .with("q", model.own_fit::<LinearFit>().comparison().q))
     }
 }

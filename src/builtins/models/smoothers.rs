@@ -245,7 +245,9 @@ impl View for SplineView {
 
     fn derivation(&self, model: &Model, call: &mut Call) -> Result<Derivation> {
         with_rows(
-            Derivation::new("spline").with("_t", basis(model).knots.clone()).with("X", design_matrix(model)?),
+            Derivation::new("spline")
+                .with("_t", basis(model).knots.clone())
+                .with("X", design_matrix(model, &call.interp.context)?),
             model,
             call,
         )

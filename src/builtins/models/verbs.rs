@@ -90,7 +90,7 @@ fn predict(call: &mut Call) -> Result<Value> {
                 &model.frame,
             )?))
         }
-        Wanted::Scores => named(rows.spread_matrix(fit.scores(rows)?)),
+        Wanted::Scores => named(rows.spread_matrix(fit.scores(rows, context)?)),
         Wanted::Probabilities => match as_classes(&*predictions()?, &model.frame, fit.family()) {
             Some((classes, chances)) => named(rows.spread_matrix(Matrix::from(chances).named(None, classes.levels))),
             None => bail!("this model predicts numbers, not classes, so it has no probabilities"),

@@ -92,7 +92,8 @@ fn evidence(call: &mut Call) -> Result<Value> {
     if let Some(second) = &second {
         inference::require_same_data(&first.model.frame, &second.model.frame)?;
         let [a, b] = [&first, second].map(|side| &side.model.own_fit::<LinearFit>().encoding);
-        let (own, other) = (a.design(&first.model.frame)?, b.design(&second.model.frame)?);
+        let (own, other) =
+            (a.design(&first.model.frame, &call.interp.context)?, b.design(&second.model.frame, &call.interp.context)?);
         if first.comparison.q != second.comparison.q
             || !inference::lies_within(
                 &own.columns()[..a.null_columns()],
@@ -183,7 +184,7 @@ impl Object for Evidence {
         })
     }
 
-    fn derivation(&self, _: &mut Call) -> Result<Derivation> {
+    fn derivation(&self, call: &mut Call) -> Result<Derivation> {
         let alone = |side: &Side| Value::object(Evidence { first: side.clone(), second: None, ..*self });
         if let Some(second) = &self.second {
             return Ok(Derivation::new("evidence_ratio")
@@ -197,7 +198,7 @@ impl Object for Evidence {
             Noise::MaximumLikelihood => ("ml", f64::NAN),
             Noise::Integrated => ("integrated", f64::NAN),
         };
-        Ok(linear::with_data(Derivation::new("evidence"), model)?
+        Ok(linear::with_data(Derivation::new("evidence"), model, call)?
             .with("response", model.frame.response.name.clone())
             .with("is_qtl", (model.view as &dyn Any).is::<QtlView>())
             .with("q", comparison.q)
