@@ -1,7 +1,10 @@
 //! The builtins. Each file declares one topic's, unpacks their arguments, calls the core and wraps the result.
+//!
+//! Among the folders, `genome` uses `models`, which uses `likelihood`; all may use `formula` and `plots`.
 
 mod categories;
 mod distributions;
+mod estimates;
 pub mod exercise;
 mod explain;
 mod files;
@@ -34,7 +37,7 @@ const TOPICS: &[Topic] = &[
     Topic { title: "Files", builtins: &[files::BUILTINS, json::BUILTINS] },
     Topic {
         title: "QTL and evidence",
-        builtins: &[models::qtl::BUILTINS, models::evidence::BUILTINS, explain::BUILTINS],
+        builtins: &[genome::joint::BUILTINS, models::evidence::BUILTINS, explain::BUILTINS],
     },
     Topic {
         title: "Genome scans",
@@ -49,7 +52,7 @@ const TOPICS: &[Topic] = &[
     },
     Topic {
         title: "Likelihood",
-        builtins: &[likelihood::estimates::BUILTINS, likelihood::integrals::BUILTINS, likelihood::curve::BUILTINS],
+        builtins: &[likelihood::estimates::BUILTINS, likelihood::integrals::BUILTINS, models::nonlinear::BUILTINS],
     },
     Topic {
         title: "Regression",

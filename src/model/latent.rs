@@ -59,7 +59,7 @@ impl Split<'_> {
             };
             return counts.iter().map(with).collect();
         }
-        let on_scores = regress(&response_columns(training)?, &linalg::slices(&scores));
+        let on_scores = regress(&response_columns(training)?, &linalg::slices(scores));
         let with = |&count: &f64| {
             let predict = |i: usize, response: usize| {
                 on_scores[(0, response)]

@@ -1,6 +1,7 @@
 //! Loess, with its span tuned by PRESS.
 
-use super::folds::{Plan, press_terms};
+use super::folds::Plan;
+use super::press::Judge;
 use super::tuning::{Score, Tunable, assess_by_refitting};
 use super::{Fit, Frame, Quality, Terms, one_column};
 use crate::error::{Result, bail};
@@ -79,10 +80,11 @@ impl Tunable for Loess {
         }
         let (sites, progress) =
             (Arc::new(Sites::new(frame.variables[0].single()?)), context.task("choosing the span", spans.len()));
+        let judge = Judge::new(frame, context)?;
         let score = |&span: &f64| {
             progress.tick()?;
             let fit = self.fit_sorted(sites.clone(), frame, span, context)?;
-            Ok(Score::from_rows(&press_terms(frame.y()?, &fit.fitted, &fit.leverages)))
+            Ok(judge.score(&fit.fitted, &fit.leverages))
         };
         spans.iter().map(score).collect()
     }

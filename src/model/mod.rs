@@ -16,6 +16,7 @@ pub mod linear;
 mod link;
 pub mod loess;
 pub mod penalised;
+mod press;
 pub mod projection;
 pub mod spline;
 pub mod stepwise;

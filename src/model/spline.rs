@@ -1,8 +1,9 @@
 //! Regression splines, with their size tuned by PRESS.
 
-use super::folds::{Plan, press_terms};
+use super::folds::Plan;
 use super::frame::Transform;
 use super::linear::LinearFit;
+use super::press::Judge;
 use super::tuning::{Score, Tunable, assess_by_refitting};
 use super::{Fit, Frame, Terms};
 use crate::error::{Result, bail};
@@ -76,17 +77,14 @@ impl Tunable for Spline {
             return assess_by_refitting(self, frame, dfs, &plan.split(frame, context)?, context);
         }
         let (room, progress) = (Spline::room(frame) as f64, context.task("choosing df", dfs.len()));
+        let judge = Judge::new(frame, context)?;
         let score = |&df: &f64| {
             progress.tick()?;
             if df > room {
                 return Ok(Score { error: f64::INFINITY, se: f64::NAN });
             }
             let fit = self.fit_with(frame, df, &context.part())?;
-            Ok(Score::from_rows(&press_terms(
-                frame.y()?,
-                fit.predict(frame, context)?.as_slice(),
-                &fit.leverages(frame, context)?,
-            )))
+            Ok(judge.score(fit.predict(frame, context)?.as_slice(), &fit.leverages(frame, context)?))
         };
         dfs.iter().map(score).collect()
     }

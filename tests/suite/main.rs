@@ -13,6 +13,8 @@ mod jupyter;
 mod lessons;
 mod limits;
 mod manual;
+mod notes;
+mod plots;
 #[cfg(unix)]
 mod repl;
 mod reports;

@@ -1,4 +1,4 @@
-//! Named loci of a cross as the terms of a model.
+//! `qtl` on a cross: its named loci as the terms of a model.
 
 use super::subject::{Measures, chain_model, covariates, traits};
 use crate::builtins::formula::Specification;
@@ -7,11 +7,22 @@ use crate::builtins::models::qtl::{self, Named};
 use crate::data::cross::Cross;
 use crate::data::{Column, Matrix, Names, Text};
 use crate::error::{Error, Result, bail};
-use crate::interp::{Call, Value};
+use crate::interp::{Builtin, Call, Value, declare};
 use crate::stats::genome::Lineage;
 use crate::stats::genome::chain::{self, SAME_PLACE};
 use crate::stats::genome::loci::effect_columns;
 use crate::stats::{Context, linalg};
+
+pub const BUILTINS: &[Builtin] = &[declare(
+    "qtl(trait, geno, loci?, covariates?)",
+    "Fits trait = a + b·genotype. `geno` is numbers, text (\"-\" is missing), or a matrix or table of loci. For a cross, write `qtl(cross, trait, loci)` with marker names or `peaks(s)`. It is a linear model with a `lod`.",
+    "fitqtl fit1 makeqtl",
+    "d = dataset(\"song\")\nqtl(d.freq, d.geno)",
+    |call| match call.value("trait").downcast() {
+        Some(cross) => joint_model(call, cross).map(Value::object),
+        None => qtl::plain_model(call).map(Value::object),
+    },
+)];
 
 /// The names of loci: markers, places such as `5@28`, or the rows of `peaks(s)`. For one of a cross's phenotypes,
 /// the peaks of its other phenotypes do not count.
@@ -21,7 +32,7 @@ pub fn locus_names(call: &Call, name: &str, own: Option<(&Cross, &str)>) -> Resu
         (Some(found), Some((cross, wanted))) if found != wanted => {
             let is_phenotype = |name: &str| cross.pheno.names.position(name).is_some();
             let has_own = || table.column("trait").is_ok_and(|traits| traits.labels().contains(&Some(wanted.into())));
-            !(is_phenotype(found) && is_phenotype(wanted)) && !has_own()
+            !(has_own() || is_phenotype(found) && is_phenotype(wanted))
         }
         _ => true,
     };
@@ -140,7 +151,7 @@ pub fn single(traits: &Measures, function: &str) -> Result<(Text, Value)> {
 }
 
 /// `qtl(cross, trait, loci)`, whose arguments arrive under the names of the plain form.
-pub fn joint_model(call: &Call, cross: &Cross) -> Result<Model> {
+fn joint_model(call: &Call, cross: &Cross) -> Result<Model> {
     let response = single(&traits(call, "geno", Some(cross))?, "qtl")?;
     let names =
         if call.has("loci") { locus_names(call, "loci", Some((cross, &response.0)))? } else { Names::default() };

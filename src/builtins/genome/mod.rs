@@ -4,11 +4,9 @@ mod charts;
 pub mod check;
 pub mod cross;
 mod derivation;
-mod joint;
+pub mod joint;
 pub mod multiple;
 pub mod peaks;
 pub mod permute;
 pub mod scan;
 mod subject;
-
-pub use joint::joint_model;

@@ -2,7 +2,7 @@
 
 use super::{history, number_from, starting_values};
 use crate::builtins::distributions::density_layer;
-use crate::builtins::models::Estimates;
+use crate::builtins::estimates::Estimates;
 use crate::data::number::{self, brief};
 use crate::data::{Matrix, Names, Table};
 use crate::error::{Result, bail, counted};

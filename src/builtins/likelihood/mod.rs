@@ -1,10 +1,8 @@
-//! Likelihood: estimates, posteriors and curves, from functions that the user writes.
+//! Likelihood: estimates and posteriors, from functions that the user writes.
 
-pub mod curve;
 pub mod estimates;
 pub mod integrals;
 
-pub use curve::Curve;
 pub use estimates::Estimate;
 
 use crate::data::Names;
@@ -27,7 +25,7 @@ pub fn number_from(interp: &mut Interp, function: &Value, argument: Value) -> Re
 }
 
 /// The `start` record: each parameter's name and first value.
-fn starting_values(call: &Call) -> Result<(Names, Vec<f64>)> {
+pub fn starting_values(call: &Call) -> Result<(Names, Vec<f64>)> {
     const MOST: usize = 200;
     let start: Rc<Record> = call.get("start")?;
     match start.values.iter().map(|value| value.single_number().filter(|x| x.is_finite())).collect::<Option<Vec<f64>>>()
@@ -41,7 +39,7 @@ fn starting_values(call: &Call) -> Result<(Names, Vec<f64>)> {
 }
 
 /// An optimiser's path as a table: the first iterations and the last.
-fn history(names: &Names, trace: &[(Vec<f64>, f64)], value_name: &str) -> crate::data::Table {
+pub fn history(names: &Names, trace: &[(Vec<f64>, f64)], value_name: &str) -> crate::data::Table {
     use crate::data::Column;
     let rows: Vec<usize> = (0..trace.len()).filter(|&i| i < 5 || i + 2 >= trace.len()).collect();
     let parameter = |j: usize| (names[j].as_str(), Column::numbers_from(rows.iter().map(|&i| trace[i].0[j])));

@@ -1,8 +1,8 @@
 //! `anova`: tests between nested models.
 
 use super::Model;
+use super::nonlinear::Curve;
 use crate::builtins::formula::Input;
-use crate::builtins::likelihood::Curve;
 use crate::builtins::tables::as_table;
 use crate::data::number::brief;
 use crate::data::number::{p_is, p_value};

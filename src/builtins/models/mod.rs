@@ -7,11 +7,11 @@ pub mod components;
 pub mod curves;
 pub mod discriminant;
 mod effects;
-mod estimates;
 pub mod evidence;
 pub mod generalised;
 pub mod latent;
 pub mod linear;
+pub mod nonlinear;
 pub mod options;
 pub mod penalised;
 pub mod predictions;
@@ -23,8 +23,7 @@ pub mod summary;
 pub mod validation;
 pub mod verbs;
 
-pub use estimates::Estimates;
-
+use super::estimates::Estimates;
 use super::formula::{Input, Source, Specification};
 use crate::data::{Column, Matrix, Names, Table};
 use crate::error::Result;

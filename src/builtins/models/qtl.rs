@@ -7,21 +7,13 @@ use crate::data::number::percent;
 use crate::data::number::{self, brief};
 use crate::data::{Column, Factor, Text};
 use crate::error::{Result, bail, counted, listed};
-use crate::interp::{Builtin, Call, Derivation, Fields, Value, declare};
+use crate::interp::{Call, Derivation, Fields, Value};
 use crate::model::linear::{Linear, LinearFit};
 use crate::model::{Data, Frame, Terms, Variable};
 use crate::output::Block;
 use crate::plot::Panel;
 use crate::stats::{Context, evidence};
 use std::rc::Rc;
-
-pub const BUILTINS: &[Builtin] = &[declare(
-    "qtl(trait, geno, loci?, covariates?)",
-    "Fits trait = a + b·genotype. `geno` is numbers, text (\"-\" is missing), or a matrix or table of loci. For a cross, write `qtl(cross, trait, loci)` with marker names or `peaks(s)`. It is a linear model with a `lod`.",
-    "fitqtl fit1 makeqtl",
-    "d = dataset(\"song\")\nqtl(d.freq, d.geno)",
-    qtl,
-)];
 
 const MOST_PANELS: usize = 12;
 
@@ -61,10 +53,8 @@ pub fn without_dashes(value: Value) -> Value {
     .into()
 }
 
-fn qtl(call: &mut Call) -> Result<Value> {
-    if let Some(cross) = call.value("trait").downcast() {
-        return crate::builtins::genome::joint_model(call, cross).map(Value::object);
-    }
+/// `qtl(trait, geno)`
+pub fn plain_model(call: &Call) -> Result<Model> {
     if call.has("loci") {
         bail!("a third argument is for a cross's loci"; "name the covariates: `qtl(trait, geno, covariates = x)`");
     }
@@ -72,7 +62,6 @@ fn qtl(call: &mut Call) -> Result<Value> {
     let loci =
         columns_of(call, "geno", "locus")?.into_iter().map(|(name, value)| (name, without_dashes(value))).collect();
     fit(call, specification(response, columns_of(call, "covariates", "covariate")?, loci, Vec::new())?)
-        .map(Value::object)
 }
 
 /// `first_genotypes` is empty unless the loci are a cross's genotype probabilities.

@@ -1,8 +1,8 @@
 //! `cv`: how well a model predicts rows that it has not seen.
 
+use super::nonlinear::Curve;
 use super::predictions::{accuracy, as_classes, confusion, response_value};
 use super::{Model, charts, options, summary};
-use crate::builtins::likelihood::Curve;
 use crate::data::number::brief;
 use crate::data::number::percent;
 use crate::data::{Column, Matrix, Table};

@@ -1,10 +1,11 @@
 //! `predict` and `confint`.
 
 use super::components::Components;
+use super::nonlinear::Curve;
 use super::predictions::{as_classes, response_value};
 use super::{Estimates, Model};
 use crate::builtins::formula::NewRows;
-use crate::builtins::likelihood::{Curve, Estimate};
+use crate::builtins::likelihood::Estimate;
 use crate::data::{Matrix, Names, number};
 use crate::error::{Result, bail, counted, listed};
 use crate::interp::{Builtin, Call, Value, declare};
@@ -140,18 +141,32 @@ fn predictable(model: &Model, rows: Frame, context: &Context) -> Result<Frame> {
     Ok(rows.take(&kept))
 }
 
+/// How many times its own width a fitted range must be passed by, to count as far.
+const FAR: f64 = 3.0;
+
+/// A smoother has nothing to go by past its data. Other models do, but far past them the units are probably wrong.
 fn note_extrapolation(model: &Model, rows: &Frame, used: &[usize], call: &Call) {
-    for (fitted, new) in used.iter().map(|&j| (&model.frame.variables[j], &rows.variables[j])) {
-        if let (Transform::Basis(_) | Transform::Smooth(_), Data::Numbers(seen), Data::Numbers(asked)) =
-            (&fitted.transform, &fitted.data, &new.data)
-        {
-            let (low, high) = describe::range(&seen.values);
-            if asked.values.iter().any(|x| !(low..=high).contains(x)) {
-                let (name, low, high) = (&fitted.name, number::brief(low), number::brief(high));
-                call.interp.context.note(format!("some values of `{name}` lie outside the fitted range, {low} to {high}, where a smoother has no data to go by"));
-            }
-        }
-    }
+    let warning = |&j: &usize| {
+        let fitted = &model.frame.variables[j];
+        let (Data::Numbers(seen), Data::Numbers(asked)) = (&fitted.data, &rows.variables[j].data) else { return None };
+        let is_smooth = matches!(fitted.transform, Transform::Basis(_) | Transform::Smooth(_));
+        let (least, most) = describe::range(&asked.values);
+        let exceeded = |seen: &[f64]| {
+            let (low, high) = describe::range(seen);
+            let slack = if is_smooth { 0.0 } else { FAR * (high - low) };
+            (least < low - slack || most > high + slack).then_some((low, high))
+        };
+        // The first few values usually settle it.
+        let (low, high) = exceeded(&seen.values[..seen.values.len().min(100)]).and_then(|_| exceeded(&seen.values))?;
+        let (name, range) =
+            (&fitted.name, format!("the fitted range, {} to {}", number::brief(low), number::brief(high)));
+        Some(if is_smooth {
+            format!("some values of `{name}` lie outside {range}, where a smoother has no data to go by")
+        } else {
+            format!("some values of `{name}` lie far outside {range}; are they in the same units?")
+        })
+    };
+    used.iter().filter_map(warning).take(2).for_each(|note| call.interp.context.note(note));
 }
 
 fn confint(call: &mut Call) -> Result<Value> {

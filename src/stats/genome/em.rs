@@ -124,7 +124,7 @@ pub fn trace(y: &[f64], null: &[Vec<f64>], chances: &[Vec<f64>], iterates: bool)
     if iterates {
         let problem =
             Problem { residuals: &residuals, mask: &mask, null: basis.iter().map(Vec::as_slice).collect(), n: y.len() };
-        fit(&problem, &linalg::slices(&chances), &mut work)?;
+        fit(&problem, &linalg::slices(chances), &mut work)?;
     }
     Ok((basis, work.trace))
 }

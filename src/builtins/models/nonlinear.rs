@@ -1,10 +1,10 @@
 //! `nls`: least squares for any curve. The curve is user code, so it is fitted on the interpreter's thread.
 
-use super::{history, starting_values};
+use super::verbs::{Wanted, prediction_interval};
+use super::{charts, curves, offer_quality, summary};
+use crate::builtins::estimates::Estimates;
 use crate::builtins::formula::{self, Computed, NewRows, Resolver};
-use crate::builtins::models::curves;
-use crate::builtins::models::verbs::{Wanted, prediction_interval};
-use crate::builtins::models::{Estimates, charts, offer_quality, summary};
+use crate::builtins::likelihood::{history, starting_values};
 use crate::data::number::brief;
 use crate::data::{Matrix, Names, Table};
 use crate::error::{Kind, Result, bail};
