@@ -1,9 +1,10 @@
 //! Estimates with their standard errors, and the tests that follow from those.
 
 use crate::data::{Column, Matrix, Names, Table};
+use crate::error::Result;
 use crate::interp::{Fields, Value};
 use crate::stats::distribution::Distribution;
-use crate::stats::linalg;
+use crate::stats::{Context, linalg};
 
 pub struct Estimates {
     pub names: Names,
@@ -37,13 +38,17 @@ impl Estimates {
     }
 
     /// Offers `se`, `t`, `p` and `vcov`, with `shape` giving the first three their form.
-    pub fn offer(fields: &mut Fields, estimates: impl Fn() -> Estimates, shape: impl Fn(Vec<f64>) -> Value) {
-        fields.add("se", || shape(estimates().se()));
-        fields.add("t", || shape(estimates().t()));
-        fields.add("p", || shape(estimates().p()));
-        fields.add("vcov", || {
-            let Estimates { names, covariance, .. } = estimates();
-            Matrix::from(covariance).named(names.clone(), names)
+    pub fn offer(
+        fields: &mut Fields,
+        estimates: impl Fn(&Context) -> Result<Estimates>,
+        shape: impl Fn(Vec<f64>) -> Value,
+    ) {
+        fields.try_add("se", |context| Ok(shape(estimates(context)?.se())));
+        fields.try_add("t", |context| Ok(shape(estimates(context)?.t())));
+        fields.try_add("p", |context| Ok(shape(estimates(context)?.p())));
+        fields.try_add("vcov", |context| {
+            let Estimates { names, covariance, .. } = estimates(context)?;
+            Ok(Matrix::from(covariance).named(names.clone(), names))
         });
     }
 }

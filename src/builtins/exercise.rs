@@ -42,11 +42,20 @@ fn exercise(call: &mut Call) -> Result<Value> {
 impl Exercise {
     /// `None` if the value is not even of the answer's kind, and so is taken as exploring.
     pub fn accepts(&self, given: &Value) -> Option<bool> {
+        self.agrees(given, self.tolerance)
+    }
+
+    /// Whether a wrong answer could be the right one, rounded.
+    pub fn is_close(&self, given: &Value) -> bool {
+        self.agrees(given, 0.03) == Some(true) && self.answer.single_number().is_none_or(|x| x.fract() != 0.0)
+    }
+
+    fn agrees(&self, given: &Value, tolerance: f64) -> Option<bool> {
         let (wanted, given) = (self.answer.cells()?, given.cells()?);
         (wanted.len() == given.len() && wanted.is_text() == given.is_text()).then(|| {
             match wanted.numbers().zip(given.numbers()) {
                 Some((wanted, given)) => {
-                    wanted.iter().zip(given.iter()).all(|(a, b)| (a - b).abs() <= self.tolerance * a.abs() + 1e-12)
+                    wanted.iter().zip(given.iter()).all(|(a, b)| (a - b).abs() <= tolerance * a.abs() + 1e-12)
                 }
                 None => (0..wanted.len()).all(|row| {
                     wanted.text(row).map(|text| text.to_lowercase()) == given.text(row).map(|text| text.to_lowercase())

@@ -107,10 +107,8 @@ fn save(call: &mut Call) -> Result<PathBuf> {
         })?,
         ("csv", _) if let Some(cross) = value.downcast::<Cross>() => {
             replace::replace_file(&path, |file| cross::write(cross, file, context))?;
-            let kind = Some(cross.genotypes.kind)
-                .filter(|kind| kind.is_inbred())
-                .map_or(String::new(), |kind| format!(", and loading it needs type = \"{}\"", kind.name()));
-            context.note(format!("the file writes the genotypes {} as A, H, B{kind}", cross.codes.join(", ")));
+            let (codes, kind) = (cross.codes.join(", "), cross.genotypes.kind.name());
+            context.note(format!("the file writes the genotypes {codes} as A, H, B; load it with type = \"{kind}\""));
         }
         ("csv" | "tsv", _) => {
             let table = as_table(&value, &call.label("value"), context)?;

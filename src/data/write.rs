@@ -32,9 +32,10 @@ pub(super) fn write_cell(column: &Column, row: usize, protect: bool, line: &mut 
 
 /// Whether a text column would load as values that are spelt otherwise: `1.0` as 1, say. Labels such as a chromosome's
 /// `4` come back as numbers, but the same ones.
-fn would_change(column: &Column) -> bool {
+pub(super) fn would_change(column: &Column) -> bool {
     let mut texts = (0..column.len()).filter_map(|row| column.text(row));
-    texts.clone().all(|text| reads_as_value(text))
+    column.is_text()
+        && texts.clone().all(|text| reads_as_value(text))
         && texts.any(|text| cells::number(text).is_none_or(|x| number::exact(x) != *text))
 }
 
@@ -89,7 +90,7 @@ impl Writer<'_> {
 
 pub fn delimited(table: &Table, separator: char, file: &mut dyn Write, context: &Context) -> io::Result<()> {
     let rownames = table.rownames.as_ref().map(|names| (Column::texts_from(names.iter().cloned()), false));
-    let columns = table.columns.iter().map(|column| (column.clone(), column.is_text() && would_change(column)));
+    let columns = table.columns.iter().map(|column| (column.clone(), would_change(column)));
     let mut writer =
         Writer { table, separator, columns: rownames.into_iter().chain(columns).collect(), guards_head: false };
     writer.guards_head = !writer.head_is_clear();

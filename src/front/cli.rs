@@ -118,6 +118,12 @@ fn piped_input() -> Result<String> {
 }
 
 fn run_script(options: &Options, script: Option<&Path>, eval: Option<String>) -> Result<ExitCode> {
+    let is_data =
+        |path: &&Path| path.extension().is_some_and(|end| ["csv", "tsv", "xlsx", "gz"].iter().any(|data| end == *data));
+    if let Some(path) = script.filter(is_data) {
+        let hint = format!("start `lodestat` alone, and type `d = load(\"{}\")`", path.display());
+        return Err(Error::new(format!("{} is data, not a script", path.display())).hint(hint));
+    }
     let typed = if script.is_some() { String::new() } else { eval.map_or_else(piped_input, Ok)? };
     let mut notebook = options.notebook(script, |folder| Box::new(Console::new(folder)));
     let source = match script {

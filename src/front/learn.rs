@@ -142,15 +142,21 @@ impl Class {
                     say(Block::Prose(if exercise.is_some() { HOW_TO_ANSWER } else { HOW_TO_LEARN }.into()))?
                 }
                 (code, None) => drop(self.attempt(code)),
-                (code, Some(exercise)) => match exercise.accepts(&self.attempt(code)) {
-                    Some(true) => {
-                        self.score.1 += 1;
-                        say(Block::Answer("Right!".into()))?;
-                        break;
+                (code, Some(exercise)) => {
+                    let given = self.attempt(code);
+                    match exercise.accepts(&given) {
+                        Some(true) => {
+                            self.score.1 += 1;
+                            say(Block::Answer("Right!".into()))?;
+                            break;
+                        }
+                        Some(false) if exercise.is_close(&given) => {
+                            say(Block::Prose("Close. If you rounded, give three figures; if not, try `:hint`.".into()))?
+                        }
+                        Some(false) => say(Block::Prose(format!("Not yet. {}", exercise.hint)))?,
+                        None => {}
                     }
-                    Some(false) => say(Block::Prose(format!("Not yet. {}", exercise.hint)))?,
-                    None => {}
-                },
+                }
             }
         }
         let interp = &mut self.notebook.borrow_mut().interp;

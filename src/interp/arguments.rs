@@ -56,7 +56,11 @@ pub(super) fn place_arguments(
                     "`{function}` was given {count} arguments, but takes at most {}",
                     parameters.len()
                 ));
-                return Err(at(error.hint("several values go in one vector: `[1, 2, 3]`"), &argument));
+                let hint = match function {
+                    "log" => "for another base, write `log10(x)`, `log2(x)` or `log(x) / log(base)`",
+                    _ => "several values go in one vector: `[1, 2, 3]`",
+                };
+                return Err(at(error.hint(hint), &argument));
             }
             _ => rest.push(argument),
         }
@@ -172,7 +176,14 @@ impl Call<'_> {
     pub fn mismatch(&self, name: &str, expected: &str) -> Error {
         let value = &self.argument(name).value;
         let message = format!("`{name}` of `{}` must be {expected}, but it is {}", self.name, value.describe());
-        self.point_at(name, super::mistakes::unsuited(message, &self.label(name), value))
+        let error = super::mistakes::unsuited(message, &self.label(name), value);
+        let signature = self.interp.library.get(self.name).filter(|_| error.hints.is_empty());
+        self.point_at(
+            name,
+            signature
+                .into_iter()
+                .fold(error, |error, own| error.hint(format!("it is called as `{}`", own.builtin.signature))),
+        )
     }
 
     /// What to call an argument on an axis or in a summary: `freq` for `d.freq`.

@@ -3,6 +3,7 @@
 use super::eval::Unwind;
 use super::node::Variable;
 use super::{Interp, Value};
+use crate::data::Column;
 use crate::error::{Error, Result};
 use crate::source::Span;
 
@@ -23,7 +24,9 @@ fn habit(name: &str) -> Option<&'static str> {
         "coef" | "residuals" | "resid" | "vcov" | "AIC" | "BIC" | "logLik" | "deviance" => {
             "it is a field of the model, as in `m.coef` or `m.aic`; `names(m)` lists them"
         }
-        "t.test" | "ttest_ind" => "`lm(y ~ group, d)` is the t-test with equal variances; Welch's is not built in",
+        "t.test" | "ttest" | "t_test" | "ttest_ind" => {
+            "`lm(y ~ group, d)` is the t-test with equal variances; Welch's is not built in"
+        }
         "ls" => "in the REPL, `:vars` lists the variables",
         "_" => "`_` is the last value shown, and none has been yet",
         _ => return None,
@@ -75,6 +78,14 @@ impl Interp {
             return error
                 .hint(format!("it is a column of `{table}`: write `{table}.{}`", crate::syntax::quoted_name(name)));
         }
+        let has_label = |(_, value): &(_, Value)| {
+            let holds = |column: &Column| (0..column.len().min(1000)).any(|row| column.text(row) == Some(name));
+            matches!(value, Value::Table(table) if table.columns.iter().any(holds))
+        };
+        let in_quotes = format!("if it is meant as text, put it in quotes: \"{name}\"");
+        if noun == "name" && variables.iter().any(has_label) {
+            return error.hint(in_quotes);
+        }
         // A single letter is far likelier a variable than another language's function.
         if let Some(hint) = self.foreign(name).filter(|_| noun != "name" || name.len() > 1 || habit(name).is_some()) {
             return error.hint(hint);
@@ -84,7 +95,8 @@ impl Interp {
         let in_use = own.filter(|other| self.depth > 0 || variables.iter().any(|(held, _)| *held == other.name));
         let known: Vec<&str> =
             in_use.map(|other| other.name.as_str()).chain(self.library.iter().map(|b| b.name())).collect();
-        error.suggest(name, "", &known)
+        let error = error.suggest(name, "", &known);
+        if error.hints.is_empty() && noun == "name" { error.hint(in_quotes) } else { error }
     }
 
     /// Recognises names such as `read.csv` and `np.mean`, which fail here as fields.
@@ -101,6 +113,14 @@ impl Interp {
             Some(hint) if unwind.0.is_some() => {
                 Error::new(format!("there is no function `{written}`")).hint(hint).at(span).into()
             }
+            None if unwind.0.is_some()
+                && [".csv", ".tsv", ".txt", ".xlsx"].iter().any(|end| written.ends_with(end)) =>
+            {
+                Error::new(format!("`{written}` is not a value"))
+                    .hint(format!("a file's name goes in quotes: \"{written}\""))
+                    .at(span)
+                    .into()
+            }
             _ => unwind,
         }
     }
@@ -111,13 +131,16 @@ pub(super) fn unsuited(message: String, label: &str, value: &Value) -> Error {
     if let Some(Err(stray)) = value.cells().map(|cells| crate::data::read::refuse_stray_word(label, &cells)) {
         return stray;
     }
-    let error = Error::new(message);
+    let (wants_model, error) = (message.contains("model"), Error::new(message));
     match value {
+        Value::Table(_) if wants_model => error.hint("fit one first, as in `lm(y ~ x, d)`"),
         Value::Table(_) => error.hint("pick a column, as in `d.name`, or convert the table with `matrix(d)`"),
         Value::List(_) => {
             error.hint("`[a, b]` of vectors is a list: `concat(a, b)` joins them, and `map` works on each")
         }
-        Value::Builtin(declared) => error.hint(format!("`{}` is a builtin; no variable has that name", declared.name)),
+        Value::Builtin(declared) => {
+            error.hint(format!("`{}` is a builtin, not a variable; as text it needs quotes", declared.name))
+        }
         _ => error,
     }
 }

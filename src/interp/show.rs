@@ -14,7 +14,8 @@ pub fn check_length(bytes: usize) -> Result<()> {
     if bytes > 256 << 20 {
         bail!("this text is too large: the limit is 256 MiB");
     }
-    Ok(())
+    // Text that is still growing moves to a block of twice its size.
+    Ok(crate::stats::memory::check_room(bytes / 8, 2)?)
 }
 
 /// The value as it goes into `print` and interpolated text.

@@ -145,8 +145,9 @@ impl Fit for GamFit {
         true
     }
 
-    fn covariance(&self) -> Option<Matrix> {
-        Some(self.model.linear_covariance() * if self.model.separated { f64::NAN } else { self.quality.dispersion() })
+    fn covariance(&self, context: &Context) -> Result<Option<Matrix>> {
+        let scale = if self.model.separated { f64::NAN } else { self.quality.dispersion() };
+        Ok(Some(self.model.linear_covariance(context)? * scale))
     }
 
     fn linear_part(&self) -> Option<&Encoding> {

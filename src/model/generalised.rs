@@ -104,13 +104,13 @@ impl Fit for GeneralisedFit {
         Some((&self.encoding.names, self.coef()))
     }
 
-    fn covariance(&self) -> Option<Matrix> {
+    fn covariance(&self, _: &Context) -> Result<Option<Matrix>> {
         let size = self.coef().len();
-        Some(match &self.solution {
+        Ok(Some(match &self.solution {
             _ if self.separated => Matrix::from_element(size, size, f64::NAN),
             Solution::Single(fit) => fit.weighted.unscaled_covariance(),
             Solution::Classes(fit) => fit.covariance.clone(),
-        })
+        }))
     }
 
     fn encoding(&self) -> Option<&Encoding> {

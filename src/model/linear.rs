@@ -145,8 +145,8 @@ impl Fit for LinearFit {
         Some((&self.encoding.names, one_column(self.solution.coef.clone())))
     }
 
-    fn covariance(&self) -> Option<Matrix> {
-        Some(self.solution.unscaled_covariance() * self.quality.dispersion())
+    fn covariance(&self, _: &Context) -> Result<Option<Matrix>> {
+        Ok(Some(self.solution.unscaled_covariance() * self.quality.dispersion()))
     }
 
     fn encoding(&self) -> Option<&Encoding> {

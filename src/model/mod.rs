@@ -122,8 +122,8 @@ pub trait Fit: Any + Send + Sync {
     }
 
     /// The coefficients' covariance, in the order of their columns.
-    fn covariance(&self) -> Option<Matrix> {
-        None
+    fn covariance(&self, _context: &Context) -> Result<Option<Matrix>> {
+        Ok(None)
     }
 
     /// How the frame becomes the columns whose span is the model, for an unpenalised linear predictor.

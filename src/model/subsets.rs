@@ -1,7 +1,7 @@
 //! The best subset of terms of each size.
 
 use super::linear::{self, Linear};
-use super::{Adjustable, Encoding, Fitted, Frame, Quality, Recipe, Terms};
+use super::{Adjustable, Data, Encoding, Fitted, Frame, Quality, Recipe, Terms};
 use crate::error::{Result, bail};
 use crate::stats::Context;
 use crate::stats::describe::{argmax, take};
@@ -28,6 +28,10 @@ pub fn least_bic(ladder: &Ladder) -> usize {
 impl BestSubset {
     pub fn search(&self, frame: &Frame, context: &Context) -> Result<Ladder> {
         let all = &self.all.0;
+        let is_factor = |variable: &usize| matches!(frame.variables[*variable].data, Data::Categories(_));
+        if !all.intercept && all.variables().into_iter().filter(is_factor).count() > 1 {
+            bail!("with no intercept, each factor's columns would depend on which others are chosen"; "remove `0 +` or `- 1` from the formula");
+        }
         let (encoding, forced) = (Encoding::learn(frame, all)?, usize::from(all.intercept));
         let data = linear::compress(&encoding, frame, context)?;
         // Near one term a row, any response is fitted and the BIC falls without limit.
@@ -52,6 +56,9 @@ impl BestSubset {
         }
         if ladder.is_empty() {
             bail!("there is nothing to choose from: `subsets` needs a predictor that varies, and at least 3 rows");
+        }
+        if ladder.iter().any(|(terms, _)| terms.recoded(terms.list.clone(), frame).list != terms.list) {
+            context.note("an interaction chosen without its parts keeps its columns from the full model, where `lm` would give it more; `step` keeps the parts in");
         }
         Ok(ladder)
     }

@@ -195,7 +195,7 @@ fn unexpected(tokens: &[Spanned], index: usize, text: &str, source: u32) -> Erro
         (Token::Symbol("="), ..) => "`=` assigns to a name; `==` compares; a record reads `{name: value}`",
         (Token::Symbol(","), ..) => "several values go in square brackets, `[1, 2]`, or in a record, `{a: 1, b: 2}`",
         (Token::Name(_) | Token::Number(_) | Token::Literal(_) | Token::Symbol("\""), ..) => {
-            "is a comma, or an operator such as `*`, missing before it?"
+            "is a comma, or an operator such as `*`, missing before it? A name with spaces goes in backticks"
         }
         _ => "a value is missing or out of place here",
     };

@@ -49,10 +49,17 @@ pub fn check(tokens: &[Spanned], index: usize, text: &str) -> Result<()> {
         Token::Name("function") if next == Some(&Token::Symbol("(")) => {
             ("function", "write `fn name(x) { ... }`, or `x => x^2`".into())
         }
+        Token::Symbol("|") if line().0.contains('~') && line().0.trim_end().ends_with("(1") => {
+            ("|", "there are no mixed models; a factor, as in `y ~ x + group`, gives each group a fixed effect".into())
+        }
         Token::Symbol(written) | Token::Name(written @ "elif") => {
             let Some((_, ours)) = RESPELLINGS.iter().find(|(theirs, _)| *theirs == written) else { return Ok(()) };
             let (before, after) = line();
+            let listed = after.trim_start().strip_prefix("c(").and_then(|rest| rest.strip_suffix(')'));
             let mut hint = match written {
+                "<-" if let Some(items) = listed.filter(|items| !items.contains('(')) => {
+                    format!("write `{} = [{items}]`", before.trim_end())
+                }
                 "$" | "!" => format!("write `{before}{ours}{after}`"),
                 _ => format!("write `{} {ours} {}`", before.trim_end(), after.trim_start()),
             };

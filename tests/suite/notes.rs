@@ -20,3 +20,18 @@ fn a_prediction_far_from_the_data_comes_with_a_note() {
     assert_eq!(notes(110.0), "");
     assert!(notes(300.0).contains("`Temp` lie far outside the fitted range, 57 to 97"));
 }
+
+#[test]
+fn a_likelihood_without_its_logarithm_is_pointed_out() {
+    let notes = |density: &str| {
+        Folder::new().eval(&format!("posterior(p => {density}(binomial(20, p), 6), 0, 1)")).passed().err
+    };
+    assert!(notes("pdf").contains("logpdf"));
+    assert_eq!(notes("logpdf"), "");
+}
+
+#[test]
+fn r_squared_without_an_intercept_is_not_called_explained_variation() {
+    let shown = Folder::new().eval("lm(Ozone ~ 0 + Wind, dataset('airquality'))").passed().out;
+    assert!(shown.contains("measured from Ozone = 0") && !shown.contains("explains"));
+}

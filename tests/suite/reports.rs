@@ -95,3 +95,10 @@ fn markup_in_a_formula_stays_out_of_the_page() {
     folder.run(&["report", "a.stat"]).passed();
     assert!(!folder.read("a.html").contains("<img"));
 }
+
+/// Found by fuzzing.
+#[test]
+fn an_escape_in_a_formula_stays_off_the_terminal() {
+    let shown = Folder::new().eval("exercise('$a\x1b[2J$', () => 1, hint = '')").passed().out;
+    assert!(shown.contains("2J") && !shown.contains('\x1b'), "{shown:?}");
+}

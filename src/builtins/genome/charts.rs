@@ -186,7 +186,7 @@ pub fn scan(scan: &Scan, call: &mut Call) -> Result<Figure> {
                         Layer::points(vec![genome.x[peak.position]], vec![peak.lod]).coloured(Colour::nth(*t))
                     })
                     .take(200);
-                let limits = thresholds(call, "threshold")?;
+                let limits = thresholds(call, "threshold", &setup.names)?;
                 let rules = limits.iter().take(MOST_LINES).enumerate().map(|(t, &at)| {
                     Layer::hline(at).coloured(if limits.len() > 1 { Colour::nth(t) } else { colour::GREY })
                 });

@@ -198,15 +198,7 @@ impl Object for Cross {
             ),
             _ => bail!("only the `pheno` of a cross can be changed"; "`subset` leaves out individuals or markers"),
         };
-        // The genotypes were read in the light of these, and are matched to the rows by position.
-        let fixed: &[&str] = if self.has_x() { &["id", "sex", "pgm"] } else { &["id"] };
-        for name in fixed {
-            if let (Ok(old), Ok(new)) = (self.pheno.column(name), pheno.column(name))
-                && old.labels() != new.labels()
-            {
-                bail!("the `{name}` of a cross cannot be changed, since its genotypes depend on it"; "correct the file and load it again, or use a new column");
-            }
-        }
+        self.check_replacement(&pheno)?;
         Ok(Box::new(Cross { pheno, ..self.clone() }))
     }
 

@@ -21,7 +21,8 @@ fn peaks(call: &mut Call) -> Result<Value> {
     if drop.is_some_and(|drop| drop < 0.0) {
         return Err(call.mismatch("drop", "0 or more"));
     }
-    let (scan, lods) = (Scan::argument(call, &value)?, thresholds(call, "lod")?);
+    let scan = Scan::argument(call, &value)?;
+    let lods = thresholds(call, "lod", &scan.setup.names)?;
     if call.has("lod") && (![1, scan.lod.cols].contains(&lods.len()) || lods.iter().any(|lod| lod.is_nan())) {
         return Err(call.mismatch("lod", "one number, one for each trait, or the result of `permute`"));
     }

@@ -3,7 +3,7 @@
 use super::scan::Scan;
 use crate::builtins::random::fresh_context;
 use crate::data::number::decimals;
-use crate::data::{Column, Matrix, Names, Table};
+use crate::data::{Column, Matrix, Names, Table, Text};
 use crate::error::{Result, counted};
 use crate::interp::{Builtin, Call, Derivation, Fields, Numbers, Object, Value, declare};
 use crate::output::{Block, Grid};
@@ -169,10 +169,18 @@ impl Object for Permutations {
     }
 }
 
-/// An option that is LOD thresholds, or the permutations that give them.
-pub fn thresholds(call: &Call, name: &str) -> Result<Vec<f64>> {
+/// An option that is LOD thresholds for these traits, or the permutations that give them.
+pub fn thresholds(call: &Call, name: &str, traits: &Names) -> Result<Vec<f64>> {
     match call.value(name).downcast::<Permutations>() {
-        Some(permutations) => Ok(permutations.thresholds()),
+        Some(permutations) if permutations.names.len() == 1 => Ok(permutations.thresholds()),
+        Some(permutations) => {
+            let all = permutations.thresholds();
+            let own = |wanted: &Text| match permutations.names.position(wanted) {
+                Some(column) => Ok(all[column]),
+                None => Err(call.fault(name, format!("these permutations do not include the trait `{wanted}`"))),
+            };
+            traits.iter().map(own).collect()
+        }
         None => Ok(call.optional::<Numbers>(name)?.unwrap_or_default().to_vec()),
     }
 }

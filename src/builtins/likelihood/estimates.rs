@@ -1,6 +1,6 @@
 //! Maximum-likelihood estimates: three in closed form, and any other by search.
 
-use super::{history, number_from, starting_values};
+use super::{history, number_from, on_loglik, starting_values};
 use crate::builtins::distributions::density_layer;
 use crate::builtins::estimates::Estimates;
 use crate::data::number::{self, brief};
@@ -170,7 +170,7 @@ fn mle(call: &mut Call) -> Result<Value> {
     // At the start a bad parameter is the user's to hear about.
     call.interp.call(&loglik, [as_record(&names, &start)])?;
     let Maximum { at, value, covariance, trace } =
-        maximise(&mut |at| number_from(call.interp, &loglik, as_record(&names, at)), &start)?;
+        on_loglik(call, &loglik, |value| maximise(&mut |at| value(as_record(&names, at)), &start))?;
     Ok(Value::object(Estimate {
         maker: call.name,
         method: Method::Search { loglik, trace },
@@ -299,7 +299,7 @@ impl Object for Estimate {
     fn fields(&self, fields: &mut Fields) {
         let named = |values: Vec<f64>| Value::named(values, self.names.clone());
         fields.add("coef", || named(self.coef.clone()));
-        Estimates::offer(fields, || self.estimates(), named);
+        Estimates::offer(fields, |_| Ok(self.estimates()), named);
         fields.add("loglik", || self.loglik);
         fields.add("df", || self.coef.len());
         fields.add("aic", || 2.0 * (self.coef.len() as f64 - self.loglik));

@@ -1,6 +1,6 @@
 //! Functions of one variable: their integral, their least value, and a posterior.
 
-use super::number_from;
+use super::{number_from, on_loglik};
 use crate::data::number::brief;
 use crate::error::Result;
 use crate::interp::{Builtin, Call, Derivation, Fields, Object, Value, declare};
@@ -53,7 +53,7 @@ struct Posterior {
 
 fn posterior(call: &mut Call) -> Result<Value> {
     let (loglik, lo, hi) = (call.function("loglik")?, call.get("lo")?, call.get("hi")?);
-    let found = integrate::posterior(&mut |x| number_from(call.interp, &loglik, x.into()), lo, hi)?;
+    let found = on_loglik(call, &loglik, |value| integrate::posterior(&mut |x| value(x.into()), lo, hi))?;
     Ok(Value::object(Posterior { found, loglik, limits: (lo, hi) }))
 }
 

@@ -24,6 +24,22 @@ pub fn number_from(interp: &mut Interp, function: &Value, argument: Value) -> Re
     }
 }
 
+/// Runs `work` on the user's log-likelihood, and points out one that seems to lack its logarithm.
+fn on_loglik<T>(
+    call: &mut Call,
+    loglik: &Value,
+    work: impl FnOnce(&mut dyn FnMut(Value) -> Result<f64>) -> Result<T>,
+) -> Result<T> {
+    let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
+    let found = work(&mut |argument| {
+        number_from(call.interp, loglik, argument).inspect(|&value| (least, most) = (least.min(value), most.max(value)))
+    })?;
+    if 0.0 <= least && least < most && most <= 1.0 {
+        call.interp.context.note("the function gave only values from 0 to 1, as a likelihood would; this needs its logarithm, as from `logpdf`");
+    }
+    Ok(found)
+}
+
 /// The `start` record: each parameter's name and first value.
 pub fn starting_values(call: &Call) -> Result<(Names, Vec<f64>)> {
     const MOST: usize = 200;

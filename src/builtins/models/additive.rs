@@ -87,7 +87,8 @@ fn effect_panel(model: &Model, term: &Term, residuals: &[f64], context: &Context
         None => {
             let (order, span) =
                 (Column::Numbers(x.clone()).order(false), fit.encoding.span_of(term).unwrap_or_default());
-            let (design, covariance) = (fit.encoding.design(&model.frame, context)?, fit.model.linear_covariance());
+            let (design, covariance) =
+                (fit.encoding.design(&model.frame, context)?, fit.model.linear_covariance(context)?);
             let centred: Vec<Vec<f64>> =
                 design.columns()[span.clone()].iter().map(|column| describe::centred(column)).collect();
             let variance = |&row: &usize| {
@@ -171,7 +172,7 @@ impl View for GamView {
             .left("smooth term", smooth_labels(model).iter())
             .right("df", fit.model.term_dfs.iter().map(|(df, _)| decimals(*df, 2)));
         let mut blocks = vec![summary::title("Additive model", model)];
-        blocks.extend(model.estimates().iter().flat_map(summary::coefficients));
+        blocks.extend(model.estimates(context)?.iter().flat_map(summary::coefficients));
         blocks.extend(
             (!fit.smooth.is_empty()).then(|| Block::Grid(grid.left("", fit.smooth.iter().enumerate().map(how)))),
         );

@@ -70,7 +70,7 @@ impl View for GeneralisedView {
             ),
         };
         let mut blocks = vec![summary::title(method, model)];
-        blocks.extend(model.estimates().iter().flat_map(summary::coefficients));
+        blocks.extend(model.estimates(context)?.iter().flat_map(summary::coefficients));
         blocks.push(Block::Text(format!(
             "The estimates are changes in {meaning}. {}",
             summary::closeness(model, context)?

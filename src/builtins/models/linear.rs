@@ -56,7 +56,7 @@ impl View for LinearView {
     }
 
     fn summary(&self, model: &Model, context: &Context) -> Result<Vec<Block>> {
-        let table = model.estimates().iter().flat_map(summary::coefficients).collect();
+        let table = model.estimates(context)?.iter().flat_map(summary::coefficients).collect();
         Ok([vec![summary::title("Linear model", model)], table, vec![Block::Text(summary::closeness(model, context)?)]]
             .concat())
     }

@@ -91,6 +91,8 @@ impl Model {
         recipe: impl Recipe + 'static,
         view: &'static dyn View,
     ) -> Result<Model> {
+        // Most methods keep about this many numbers a row while they work.
+        crate::stats::memory::check_room(specification.frame.rows, 12)?;
         let fitted = recipe.fit(&specification.frame, &call.interp.context)?;
         Ok(Model::new(fitted, Arc::new(specification.frame), Arc::new(recipe), specification.source, view))
     }
@@ -194,14 +196,15 @@ impl Model {
         if count == 1 { names.clone() } else { self.outcome_names(count).iter().flat_map(by_outcome).collect() }
     }
 
-    pub fn estimates(&self) -> Option<Estimates> {
-        let ((names, coef), covariance) = (self.any_fit().coefficients()?, self.any_fit().covariance()?);
-        Some(Estimates {
+    pub fn estimates(&self, context: &Context) -> Result<Option<Estimates>> {
+        let fit = self.any_fit();
+        let parts = fit.coefficients().zip(fit.covariance(context)?).zip(fit.quality());
+        Ok(parts.map(|(((names, coef), covariance), quality)| Estimates {
             names: self.stacked_names(names, coef.ncols()),
             coef: coef.as_slice().to_vec(),
             covariance,
-            reference: self.any_fit().quality()?.reference(),
-        })
+            reference: quality.reference(),
+        }))
     }
 
     /// The response of the fitted rows, as the numbers that the fit saw.
@@ -230,7 +233,7 @@ impl Object for Model {
         if fit.has_covariance() {
             Estimates::offer(
                 fields,
-                || self.estimates().expect("the fit has a covariance"),
+                |context| Ok(self.estimates(context)?.expect("the fit has a covariance")),
                 |values| self.like_coef(values),
             );
         }
@@ -321,8 +324,8 @@ impl Object for Model {
             .with("chosen", tuned.map_or(0, |tuning| tuning.chosen + 1)))
     }
 
-    fn table(&self, _: &Context) -> Result<Table> {
-        match (self.estimates(), self.any_fit().coefficients()) {
+    fn table(&self, context: &Context) -> Result<Table> {
+        match (self.estimates(context)?, self.any_fit().coefficients()) {
             (Some(estimates), _) => Ok(estimates.table()),
             (None, Some((names, coef))) => {
                 Table::from_matrix(&Matrix::from(coef.clone()).named(names.clone(), self.outcome_names(coef.ncols())))

@@ -218,7 +218,7 @@ impl Object for Curve {
     fn fields(&self, fields: &mut Fields) {
         let (named, quality) = (|values: Vec<f64>| Value::named(values, self.names.clone()), self.quality());
         fields.add("coef", || named(self.fit.coef.clone()));
-        Estimates::offer(fields, || self.estimates(), named);
+        Estimates::offer(fields, |_| Ok(self.estimates()), named);
         fields.add("fitted", || self.frame.spread(self.fitted.clone().into()));
         fields.try_add("residuals", |_| Ok(self.frame.spread(self.residuals()?.into())));
         fields.add("n", || self.frame.rows);

@@ -129,7 +129,7 @@ impl View for QtlView {
     fn summary(&self, model: &Model, context: &Context) -> Result<Vec<Block>> {
         let found = model.own_fit::<LinearFit>().comparison();
         let mut blocks = vec![summary::title("QTL model", model)];
-        blocks.extend(model.estimates().iter().flat_map(summary::coefficients));
+        blocks.extend(model.estimates(context)?.iter().flat_map(summary::coefficients));
         let (tested, held) = tested_and_held(model);
         blocks.push(Block::Text(if found.rss1 == 0.0 || tested.is_empty() {
             summary::closeness(model, context)?

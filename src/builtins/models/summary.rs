@@ -73,8 +73,15 @@ pub fn closeness(model: &Model, context: &Context) -> Result<String> {
         });
         return Ok(deviance.into_iter().chain(accuracy).collect::<Vec<_>>().join(" "));
     }
-    let explained =
-        format!("It explains {} of the variation in {} (R²).", percent(model.r2(context)?), model.frame.response.name);
+    let (r2, response) = (model.r2(context)?, &model.frame.response.name);
+    let share = percent(if r2.abs() < 1e-12 { 0.0 } else { r2 });
+    let explained = if fit.terms().intercept {
+        format!("It explains {share} of the variation in {response} (R²).")
+    } else {
+        format!(
+            "R² is {share}, measured from {response} = 0, so it does not compare with that of a model with an intercept."
+        )
+    };
     Ok(match quality {
         None => explained,
         Some(quality) if !quality.estimates_scale => {
@@ -95,8 +102,9 @@ pub fn closeness(model: &Model, context: &Context) -> Result<String> {
             "This is a perfect fit: no noise is left from which to estimate errors.".into()
         }
         Some(quality) => format!(
-            "{explained} The noise has σ = {}, on {} degrees of freedom.{aic}",
+            "{explained} The noise has σ = {}{}, on {} degrees of freedom.{aic}",
             brief(quality.dispersion().sqrt()),
+            if model.frame.row_scales().is_some() { " at a weight of 1" } else { "" },
             brief(quality.df_resid())
         ),
     })

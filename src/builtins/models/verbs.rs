@@ -184,7 +184,7 @@ fn confint(call: &mut Call) -> Result<Value> {
         .map(Curve::estimates)
         .or_else(|| subject.downcast::<Estimate>().map(Estimate::estimates));
     let Some(estimates): Option<Estimates> =
-        (if own.is_some() { own } else { Model::argument(call, "m")?.estimates() })
+        (if own.is_some() { own } else { Model::argument(call, "m")?.estimates(&call.interp.context)? })
     else {
         bail!("this model has no standard errors, so no intervals"; "penalised and latent-variable fits are judged by `cv(m)`");
     };

@@ -111,6 +111,7 @@ pub const BUILTINS: &[Builtin] = &[
 ];
 
 fn points(panel: Panel, x: &Column, y: &[f64], groups: Option<&Factor>) -> Result<(Panel, Vec<f64>)> {
+    crate::stats::memory::check_room(y.len(), 4)?;
     let (panel, x) = match x.numbers() {
         Some(x) => (panel, x.to_vec()),
         None => {

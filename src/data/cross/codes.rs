@@ -91,8 +91,9 @@ pub fn kind_of(counts: &[usize; 8]) -> Result<Kind> {
     }
 }
 
-/// The first of the codes that stands for each of AA, AB and BB, or else those very letters.
+/// The first of the codes that stands for each of AA, AB and BB. A genotype with none gets a usual one that is free.
 pub fn spellings(codes: &[(Text, u8)]) -> [Text; 3] {
     let first = |wanted: u8| codes.iter().find(|(_, call)| *call == wanted).map(|(code, _)| code.clone());
-    [(AA, "AA"), (AB, "AB"), (BB, "BB")].map(|(call, usual)| first(call).unwrap_or(usual.into()))
+    let free = |usual: [&str; 2]| usual[usize::from(codes.iter().any(|(code, _)| code == usual[0]))].into();
+    [(AA, ["AA", "BB"]), (AB, ["AB", "H"]), (BB, ["BB", "AA"])].map(|(call, usual)| first(call).unwrap_or(free(usual)))
 }

@@ -10,6 +10,7 @@ use crate::data::read::{self, bytes};
 use crate::data::{Names, Table, Text};
 use crate::error::{Result, bail};
 use crate::stats::Context;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 const HEADER_ROWS: usize = 3;
@@ -51,7 +52,8 @@ fn separate_phenotypes(
 fn markers(sheet: &Sheet, columns: Range<usize>, options: &Options) -> Result<(Vec<Marker>, [Text; 3])> {
     let individuals = HEADER_ROWS..sheet.shape().0;
     let mut counts = vec![0; sheet.words.len()];
-    let on_autosomes: Vec<usize> = columns.clone().filter(|&j| !sheet.text(1, j).eq_ignore_ascii_case("X")).collect();
+    let is_x = |j: usize| sheet.text(1, j).eq_ignore_ascii_case("X");
+    let on_autosomes: Vec<usize> = columns.clone().filter(|&j| !is_x(j)).collect();
     individuals.clone().for_each(|i| on_autosomes.iter().for_each(|&j| counts[sheet.word(i, j)] += 1));
     let mut seen: Vec<(&Text, usize)> = sheet.words.iter().zip(counts).filter(|(_, count)| *count > 0).collect();
     seen.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
@@ -62,7 +64,7 @@ fn markers(sheet: &Sheet, columns: Range<usize>, options: &Options) -> Result<(V
     let calls: Vec<Option<u8>> = sheet.words.iter().map(|word| reader(word)).collect();
 
     let marker = |j: usize| {
-        let (name, chromosome) = (sheet.text(0, j).clone(), sheet.text(1, j).clone());
+        let (name, chromosome) = (sheet.label(0, j), sheet.label(1, j));
         if chromosome.is_empty() {
             bail!("line {}: marker `{name}` has no chromosome", sheet.line(1, j); "phenotypes must come before all the markers");
         }
@@ -76,7 +78,10 @@ fn markers(sheet: &Sheet, columns: Range<usize>, options: &Options) -> Result<(V
         };
         Ok(Marker { calls: individuals.clone().map(call).collect::<Result<_>>()?, name, chromosome, position })
     };
-    let known: Vec<(Text, u8)> = seen.iter().filter_map(|(code, _)| Some((Text::clone(code), reader(code)?))).collect();
+    // The X may have a homozygote that the autosomes lack.
+    let on_x = columns.clone().filter(|&j| is_x(j)).flat_map(|j| individuals.clone().map(move |i| sheet.text(i, j)));
+    let used = seen.iter().map(|(code, _)| *code).chain(on_x.collect::<BTreeSet<_>>());
+    let known: Vec<(Text, u8)> = used.filter_map(|code| Some((code.clone(), reader(code)?))).collect();
     Ok((columns.map(marker).collect::<Result<_>>()?, codes::spellings(&known)))
 }
 

@@ -4,6 +4,7 @@ mod assemble;
 mod codes;
 mod control;
 mod csv;
+mod edit;
 mod sheet;
 mod write;
 

@@ -86,9 +86,14 @@ impl Sheet {
         &self.words[self.word(row, column)]
     }
 
-    /// One column's texts, from `first_row` down.
+    /// The text, without any apostrophe that `save` put before it.
+    pub fn label(&self, row: usize, column: usize) -> Text {
+        unprotect(self.text(row, column)).into()
+    }
+
+    /// One column's labels, from `first_row` down.
     pub fn labels(&self, first_row: usize, column: usize) -> Names {
-        (first_row..self.shape().0).map(|row| self.text(row, column).clone()).collect()
+        (first_row..self.shape().0).map(|row| self.label(row, column)).collect()
     }
 
     /// Some columns, from `first_row` down, under the names in the first row.
@@ -101,12 +106,12 @@ impl Sheet {
     ) -> Result<Table> {
         let format = Format::new(self.separator, &Options { missing: Some(missing.to_vec()), ..Options::default() });
         let column = |j: usize| {
-            let cells =
-                self.labels(first_row, j).iter().map(|cell| (!format.is_missing(cell)).then(|| cell.clone())).collect();
+            let texts = (first_row..self.shape().0).map(|row| self.text(row, j));
+            let cells = texts.map(|cell| (!format.is_missing(cell)).then(|| cell.clone())).collect();
             format.interpret(self.text(0, j), cells, &|row| self.line(first_row + row, j), remarks)
         };
         let table = Table::new(
-            columns.clone().map(|j| unprotect(self.text(0, j))).collect(),
+            columns.clone().map(|j| self.label(0, j)).collect(),
             columns.map(column).collect::<Result<_>>()?,
         )?;
         Ok(Table { rows: self.shape().0 - first_row, ..table })

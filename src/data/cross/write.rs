@@ -1,7 +1,7 @@
 //! Writes a cross in R/qtl's csv layout, with that program's usual codes.
 
 use super::Cross;
-use crate::data::write::{write_cell, write_text};
+use crate::data::write::{would_change, write_cell, write_text};
 use crate::data::{Column, Text, number};
 use crate::stats::Context;
 use crate::stats::genome::{Lineage, call};
@@ -66,11 +66,12 @@ pub fn write(cross: &Cross, file: &mut dyn Write, context: &Context) -> io::Resu
     }
     let mut finish = |line: &str| writeln!(file, "{}", &line[..line.len() - 1]);
     lines.iter().try_for_each(|line| finish(line))?;
+    let protected: Vec<bool> = columns.iter().map(|(_, column)| would_change(column)).collect();
     for row in 0..cross.ids.len() {
         context.check().map_err(io::Error::other)?;
         let mut line = String::new();
-        for (_, column) in &columns {
-            write_cell(column, row, false, &mut line);
+        for ((_, column), &protect) in columns.iter().zip(&protected) {
+            write_cell(column, row, protect, &mut line);
             line.push(',');
         }
         line.extend((0..cross.markers.len()).flat_map(|marker| [code(genotypes.calls_at(marker)[row]), ","]));

@@ -16,8 +16,8 @@ struct Picture {
 }
 
 impl Picture {
-    fn of(text: impl Into<String>) -> Picture {
-        Picture { lines: vec![text.into()], baseline: 0 }
+    fn of(text: impl AsRef<str>) -> Picture {
+        Picture { lines: vec![harmless(text.as_ref(), false)], baseline: 0 }
     }
 
     fn width(&self) -> usize {
@@ -144,7 +144,7 @@ impl Reader<'_> {
     fn element(&mut self) -> Picture {
         match self.events.next() {
             Some(Event::Content(content)) => Picture::of(match content {
-                Content::Text(text) | Content::Number(text) | Content::Function(text) => harmless(text, false),
+                Content::Text(text) | Content::Number(text) | Content::Function(text) => text.into(),
                 Content::Ordinary { content, .. }
                 | Content::BinaryOp { content, .. }
                 | Content::Delimiter { content, .. } => content.to_string().replace('⋅', "·"),
@@ -253,7 +253,7 @@ fn picture(tex: &str, stacks: bool) -> Picture {
     let storage = Storage::new();
     match super::events(tex, &storage) {
         Some(events) => Reader { events: events.into_iter().peekable(), stacks }.row(),
-        None => Picture::of(format!("${}$", harmless(tex, false))),
+        None => Picture::of(format!("${tex}$")),
     }
 }
 

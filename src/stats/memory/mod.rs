@@ -24,6 +24,12 @@ fn ceiling() -> usize {
 
 /// From now on `Context::check` fails while too much is in use. It needs `Metered` as the global allocator.
 pub fn enforce_ceiling() {
+    // glibc sets aside 64 MB of address space for each thread, which would use up a cap on it.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: this only sets an option of the C allocator.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
     meter::set_ceiling(ceiling());
 }
 
@@ -92,7 +98,10 @@ fn full(more: f64) -> Error {
 pub fn reserve<T>(rows: usize, cols: usize) -> Result<Vec<T>> {
     check(rows, cols.saturating_mul(size_of::<T>().div_ceil(8)))?;
     let mut values = Vec::new();
-    values.try_reserve_exact(rows * cols).map_err(|_| full((rows * cols * size_of::<T>()) as f64))?;
+    let refused = |_| {
+        Error::MemoryFull(format!("the system refused another {}", gigabytes((rows * cols * size_of::<T>()) as f64)))
+    };
+    values.try_reserve_exact(rows * cols).map_err(refused)?;
     Ok(values)
 }
 

@@ -107,7 +107,7 @@ impl<E: From<Error>> Search<'_, E> {
             let point = &start + length * &direction;
             let value = if point.iter().all(|x| x.is_finite()) { (self.f)(point.as_slice())? } else { f64::NAN };
             if value == f64::INFINITY {
-                return stuck("the log-likelihood grows without limit");
+                return stuck("the log-likelihood grows without limit, as it would with a minus sign before it");
             } else if value > self.value {
                 (self.at, self.value, rose) = (point, value, true);
                 if !(1.0..8.0).contains(&length) {

@@ -27,7 +27,8 @@ impl Side {
         let (k, width) = (self.comparison.k, brief(self.found.ln_volume.exp()));
         match &self.prior.widths {
             Some(widths) => format!(
-                "flat over a width of {}",
+                "flat over {} of {}",
+                if k == 1 { "a width" } else { "widths" },
                 listed(&widths.iter().map(|&width| brief(width)).collect::<Vec<_>>(), 6)
             ),
             None if k == 1 => format!(
@@ -58,7 +59,7 @@ impl Evidence {
                     "none".into(),
                 )
             }
-            None => (format!("an effect of {}", self.first.effects()), "none".into()),
+            None => (format!("a dependence on {}", self.first.effects()), "none".into()),
         }
     }
 

@@ -4,6 +4,7 @@ use super::backfit::{LocalTerm, State};
 use super::bands::Bands;
 use super::block::{Block, Stiffness};
 use super::rounds::iterate;
+use super::spread::{self, Spread};
 use super::{Additive, Rows, Slot, Smoother, paired};
 use crate::stats::linalg::kernels;
 use crate::stats::regression::family::Family;
@@ -111,29 +112,31 @@ fn stiffness_of(smoother: &Smoother) -> Stiffness {
     }
 }
 
-/// The model with a spline of the same degrees of freedom for each loess term, under the final weights.
+/// The model with a spline for each loess term, under the final weights.
 fn with_stand_ins(
     model: &Additive,
     prepared: &[Prepared],
     rows: &Rows,
     family: Family,
     context: &Context,
-) -> Result<(Vec<Natural>, Arc<Block>)> {
+) -> Result<Spread> {
     let stand_in = |(prepared, &(df, _)): (&Prepared, &(f64, _))| {
         let spline = match prepared {
-            Prepared::Local(_, distinct) => Natural::new(distinct, (3.0 * df).clamp(20.0, MOST_KNOTS as f64) as usize)?,
+            Prepared::Local(_, distinct) => spread::stand_in(distinct, df)?,
             Prepared::Spline(distinct, knots) => Natural::new(distinct, *knots)?,
         };
         Ok((spline, Stiffness::Df(df.max(1.0))))
     };
     let (splines, stiffness): (Vec<Natural>, Vec<Stiffness>) =
         prepared.iter().zip(&model.term_dfs).map(stand_in).collect::<Result<_>>()?;
-    let weights: Vec<f64> = model.eta.iter().map(|&eta| family.variance(family.mean(eta)).max(1e-10)).collect();
+    let weight = |&eta: &f64| family.variance(family.mean(eta)).max(1e-10);
+    let weights: Option<Vec<f64>> = (family != Family::Gaussian).then(|| model.eta.iter().map(weight).collect());
     let with_values: Vec<_> = splines.iter().zip(rows.smooth.iter().copied()).collect();
     let bands = Bands { linear: &model.linear.basis(rows.linear, context)?, splines: &with_values };
     require_few_coefficients(&bands)?;
-    let block = Block::new(&bands, &bands.normal_equations(Some(&weights), &model.eta).0, &stiffness, context)?;
-    Ok((splines, Arc::new(block)))
+    let block = Block::new(&bands, &bands.normal_equations(weights.as_deref(), &model.eta).0, &stiffness, context)?;
+    let places = (0..prepared.len()).filter(|&term| matches!(prepared[term], Prepared::Local(..)));
+    Ok(Spread::new(splines, Arc::new(block), places.zip(model.state.locals.iter().cloned()).collect(), weights))
 }
 
 fn require_few_coefficients(bands: &Bands) -> Result<()> {
@@ -187,7 +190,7 @@ fn fit_once(
     };
     let mut model = Additive {
         term_dfs: slots.iter().map(df_of).collect(),
-        spread: (splines.clone(), block.clone()),
+        spread: Spread::new(splines.clone(), block.clone(), Vec::new(), None),
         separated: is_separated(rows, y, &eta, family, context)?,
         linear,
         slots,

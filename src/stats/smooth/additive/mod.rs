@@ -6,6 +6,7 @@ mod block;
 mod fitting;
 mod reml;
 mod rounds;
+mod spread;
 
 pub use fitting::fit;
 
@@ -17,7 +18,7 @@ use backfit::State;
 use bands::Bands;
 use block::Block;
 use rayon::prelude::*;
-use std::ops::Range;
+use spread::{Spread, alone};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,9 +62,7 @@ pub struct Additive {
     slots: Vec<Slot>,
     splines: Vec<Natural>,
     block: Arc<Block>,
-    /// Where the variances come from: a spline for every smooth term, and their block. A loess term has a stand-in with
-    /// its degrees of freedom, since only a joint covariance shows what correlated terms cost each other.
-    spread: (Vec<Natural>, Arc<Block>),
+    spread: Spread,
     state: State,
     /// The constant that was taken off a Gaussian response.
     centre: f64,
@@ -118,19 +117,9 @@ impl Additive {
     }
 
     /// Their covariance over σ².
-    pub fn linear_covariance(&self) -> Matrix {
+    pub fn linear_covariance(&self, context: &Context) -> Result<Matrix> {
         let (back, rank) = (self.linear.to_columns(), self.linear.rank());
-        let inner = linalg::product(&back, self.spread.1.covariance().view((0, 0), (rank, rank)));
-        linalg::product(&inner, linalg::Operand::from(&back).t())
-    }
-
-    /// One spline by itself at each x, and where its raw coefficients lie among all.
-    fn alone<T>(&self, splines: &[Natural], j: usize, x: &[f64], work: impl FnOnce(&Bands, Range<usize>) -> T) -> T {
-        let start = self.linear.rank() + splines[..j].iter().map(Natural::width).sum::<usize>();
-        work(
-            &Bands { linear: &Matrix::zeros(x.len(), 0), splines: &[(&splines[j], x)] },
-            start..start + splines[j].width(),
-        )
+        linalg::sandwich(&back, self.spread.covariance(context)?.view((0, 0), (rank, rank)), context)
     }
 
     /// A smooth term's effect at each x.
@@ -141,16 +130,16 @@ impl Additive {
                 let local = term.sites.predict(&term.totals, term.shape, x, false, context)?;
                 Ok(local.iter().map(|local| local.value - term.mean).collect())
             }
-            Slot::Spline(j) => {
-                Ok(self.alone(&self.splines, j, x, |bands, span| bands.apply(&self.block.raw(&self.state.coef)[span])))
-            }
+            Slot::Spline(j) => Ok(alone(&self.splines, self.linear.rank(), j, x, |bands, span| {
+                bands.apply(&self.block.raw(&self.state.coef)[span])
+            })),
         }
     }
 
     /// That effect's variance over σ².
     pub fn effect_variances(&self, term: usize, x: &[f64], context: &Context) -> Result<Vec<f64>> {
-        let (splines, covariance) = (&self.spread.0, self.spread.1.raw_covariance(context)?);
-        Ok(self.alone(splines, term, x, |bands, span| {
+        let (splines, covariance) = (&self.spread.splines, self.spread.raw_covariance(context)?);
+        Ok(alone(splines, self.linear.rank(), term, x, |bands, span| {
             bands.quadratic(&covariance.view_range(span.clone(), span).into_owned())
         }))
     }
@@ -167,9 +156,9 @@ impl Additive {
 
     /// The linear predictor's variance over σ².
     pub fn variances(&self, rows: &Rows, context: &Context) -> Result<Vec<f64>> {
-        let splines: Vec<_> = self.spread.0.iter().zip(rows.smooth.iter().copied()).collect();
+        let splines: Vec<_> = self.spread.splines.iter().zip(rows.smooth.iter().copied()).collect();
         let bands = Bands { linear: &self.linear.basis(rows.linear, context)?, splines: &splines };
-        Ok(bands.quadratic(&self.spread.1.raw_covariance(context)?))
+        Ok(bands.quadratic(&self.spread.raw_covariance(context)?))
     }
 
     /// The matrix that turns a Gaussian response into the fit, at the smoothness that was chosen.
