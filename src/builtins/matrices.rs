@@ -218,7 +218,8 @@ fn svd(call: &mut Call) -> Result<Value> {
 
 fn scale(call: &mut Call) -> Result<Value> {
     let matrix = matrix_argument(call, "x")?;
-    let mut values = Vec::with_capacity(matrix.values.len());
+    let mut values = memory::reserve(matrix.rows, matrix.cols)?;
+    memory::check_room(matrix.rows, 1)?;
     for column in matrix.columns() {
         let present = describe::present(column);
         let (mean, sd) = (describe::mean(&present), describe::sd(&present));
@@ -276,6 +277,8 @@ fn map_along(call: &mut Call, by_row: bool) -> Result<Value> {
         }
         _ => {
             let matrix = matrix_argument(call, "M").map(|matrix| if by_row { matrix.transpose() } else { matrix })?;
+            // Each slice is a value of its own, which takes the room of about 16 numbers.
+            memory::check_room(matrix.rows + 16, matrix.cols)?;
             let (count, names, whole) = (matrix.cols, matrix.colnames.clone(), Value::from(matrix));
             ((1..=count).map(|j| index::get(&whole, &[Value::Nothing, j.into()])).collect::<Result<_>>()?, names)
         }

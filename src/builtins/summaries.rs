@@ -153,6 +153,7 @@ fn association(call: &mut Call, is_correlation: bool) -> Result<Value> {
     if x.rows != y.rows || x.rows < 2 {
         bail!("`{}` needs two equally long sets of at least 2 values, not {} and {}", call.name, x.rows, y.rows);
     }
+    crate::stats::memory::check_room(x.rows, 2 * (x.cols + y.cols))?;
     let prepared = |column: &[f64]| {
         let mut centred = describe::centred(column);
         let length = ((x.rows - 1) as f64).sqrt() * if is_correlation { describe::sd(column) } else { 1.0 };

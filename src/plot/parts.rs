@@ -6,7 +6,7 @@ use crate::stats::describe::{self, take};
 
 /// The edges of equal bins: exactly `bins` of them, or about Sturges' number at round values.
 pub fn bin_edges(values: &[f64], bins: Option<usize>) -> Vec<f64> {
-    let finite: Vec<f64> = values.iter().copied().filter(|x| x.abs() < super::axis::LARGEST).collect();
+    let finite = describe::kept(values, |x| x.abs() < super::axis::LARGEST);
     let (low, high) = if finite.is_empty() { (0.0, 0.0) } else { describe::range(&finite) };
     let (low, high) = if high - low > 1e-12 * high.abs().max(1e-270) {
         (low, high)

@@ -56,7 +56,14 @@ pub fn centred(x: &[f64]) -> Vec<f64> {
 }
 
 pub fn present(x: &[f64]) -> Vec<f64> {
-    x.iter().copied().filter(|x| !x.is_nan()).collect()
+    kept(x, |x| !x.is_nan())
+}
+
+/// The values that pass, in no more room than `x` takes: a vector that grew could take three times that.
+pub fn kept(x: &[f64], passes: impl Fn(&f64) -> bool) -> Vec<f64> {
+    let mut copy = x.to_vec();
+    copy.retain(passes);
+    copy
 }
 
 /// An integer that sorts as the number does, and compares faster.

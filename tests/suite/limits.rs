@@ -100,3 +100,14 @@ fn a_deeply_nested_control_file_is_refused() {
     folder.write("c.yaml", format!("geno: {}", nested("[", "]", 100_000)));
     folder.eval("load_cross(\"c.yaml\")").failed(&["nested"]);
 }
+
+/// The memory is nearly full before the call, and each of these needs working copies.
+#[cfg(target_os = "linux")]
+#[test]
+fn working_copies_are_refused_in_time() {
+    let calls = ["cor(x, y)", "scale(x)", "bs(x)", "bars(x)", "boxplot(x, y)", "map_rows(x, sum)", "loess(y ~ x)"];
+    check_all(calls, |call| {
+        let code = format!("x = 1:1e7; y = x + 2; {call}");
+        Folder::new().shell(&format!("ulimit -v 720000; \"$0\" --threads 2 -e '{code}'")).refusal(&["too large"], call)
+    });
+}

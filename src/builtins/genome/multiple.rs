@@ -35,6 +35,7 @@ fn find_loci(call: &mut Call) -> Result<Value> {
     let (subject, traits) = Subject::with_traits(call, 0.0)?;
     let ((name, _), names, context) =
         (joint::single(&traits, "find_loci")?, subject.position_names(), fresh_context(call));
+    crate::stats::memory::check_room(traits.rows(), 12)?;
     let held = subject::covariates(call, subject.cross(), traits.rows())?;
     let (covariates, mut y) = (subject::numeric_columns(&held)?, traits.columns()[0].to_vec());
     let covariates: Vec<&[f64]> = covariates.iter().map(Vec::as_slice).collect();

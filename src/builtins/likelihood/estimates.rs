@@ -71,6 +71,7 @@ pub struct Estimate {
 
 fn sample(call: &Call, fewest: usize) -> Result<Numbers> {
     let given: Numbers = call.get("x")?;
+    crate::stats::memory::check_room(given.len(), 1)?;
     let x = describe::present(&given);
     if x.len() < given.len() {
         call.interp.context.note(format!(

@@ -23,7 +23,11 @@ pub fn shared(model: &Model, kind: &str, call: &mut Call) -> Result<Vec<Panel>> 
             }
             None => bail!("this model has no classes"),
         },
-        _ => diagnostic(kind, predicted.as_slice(), standardised_residuals(model, call)?),
+        _ => {
+            let (kind, fitted, residuals) =
+                (kind.to_string(), predicted.as_slice().to_vec(), standardised_residuals(model, call)?);
+            call.interp.context.in_bulk(fitted.len(), move || diagnostic(&kind, &fitted, residuals))?
+        }
     }])
 }
 

@@ -121,6 +121,7 @@ fn bs(call: &mut Call) -> Result<Value> {
     if x.iter().any(|x| x.is_infinite()) {
         return Err(call.mismatch("x", "finite numbers"));
     }
+    crate::stats::memory::check_room(x.len(), 3)?;
     Ok(Basis::learn(&x, &formula::basis_options(&|name| call.value(name))?)?.matrix(&x)?.into())
 }
 

@@ -238,6 +238,7 @@ fn boxplot(call: &mut Call) -> Result<Value> {
 
 fn bars(call: &mut Call) -> Result<Value> {
     let first = call.value("labels");
+    crate::stats::memory::check_room(first.cells().map_or(0, |cells| cells.len()), 16)?;
     let (labels, heights, names): (Vec<Text>, Numbers, _) = match first.element_names() {
         Some(names) if !call.has("heights") => {
             (names.to_vec(), call.get("labels")?, (Text::default(), Text::default()))

@@ -57,6 +57,7 @@ pub fn matching(call: &Call, name: &str, count: usize) -> Result<Numbers> {
 }
 
 pub fn few_groups(column: &Column) -> Result<Factor> {
+    crate::stats::memory::check_room(column.len(), 6)?;
     let groups = Factor::of(column).without_unused_levels();
     if groups.levels.len() > MOST_GROUPS {
         bail!("there are {} groups, and a plot can show {MOST_GROUPS}", groups.levels.len(); "group by a column with few distinct values");
@@ -82,6 +83,10 @@ pub fn chosen_panels(
 ) -> Result<Figure> {
     let choices: Vec<(&str, &'static str)> = kinds.iter().map(|kind| (*kind, *kind)).collect();
     let chosen = if call.has("kind") { vec![call.choice("kind", &choices)?] } else { kinds[..usual].to_vec() };
-    let panels: Vec<Vec<Panel>> = chosen.into_iter().map(|kind| draw(kind, call)).collect::<Result<_>>()?;
-    Ok(Figure::tiled(panels.concat()))
+    let mut panels = Vec::new();
+    for kind in chosen {
+        call.interp.context.check()?;
+        panels.extend(draw(kind, call)?);
+    }
+    Ok(Figure::tiled(panels))
 }

@@ -34,7 +34,9 @@ pub struct Options {
 }
 
 pub fn load(path: &Path, options: Options, context: &Context) -> Result<Table> {
-    let bytes = bytes::read(path)?;
+    let slow_size = if path.extension().is_some_and(|end| end == "gz") { 5 << 20 } else { 200 << 20 };
+    let (is_slow, owned) = (path.metadata().is_ok_and(|file| file.len() > slow_size), path.to_path_buf());
+    let bytes = context.abandonable(is_slow, move || bytes::read(&owned))??;
     let mut remarks = Vec::new();
     let table =
         from_bytes(bytes, path, options, &mut remarks, context).map_err(|error| error.within(path.display()))?;
@@ -70,6 +72,7 @@ fn from_bytes(
     if name.trim_end_matches(".gz").ends_with(".json") {
         // Parsed JSON takes about ten times the room of its text.
         crate::stats::memory::check_room(text.len(), 1)?;
+        context.check()?;
         let text = text.into_owned();
         return context.abandonable(text.len() > 20 << 20, move || json::parse(&text))?;
     }
