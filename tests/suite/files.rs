@@ -316,3 +316,10 @@ fn a_cross_loaded_as_a_table_gets_a_pointer() {
     folder.write("c.csv", CROSS);
     assert!(folder.eval("d = load('c.csv')").passed().err.contains("load_cross"));
 }
+
+#[test]
+fn a_spreadsheet_error_at_the_start_of_a_line_costs_a_cross_no_individual() {
+    let folder = Folder::new();
+    folder.write("c.csv", CROSS.replace("\n2.5,", "\n# a remark\n#DIV/0!,"));
+    assert_eq!(folder.eval("print(json(load_cross('c.csv').pheno.y))").passed().out.trim(), "[1.5,null,0.5,3,2]");
+}

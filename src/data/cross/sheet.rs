@@ -21,13 +21,14 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    /// Lines that start with `#` are skipped.
+    /// A line that starts with `#` is skipped, unless it could be a row: its first cell may be `#N/A`, or an id.
     pub fn read(text: &str, options: &Options, context: &Context) -> Result<Sheet> {
         let (separator, start) = separator::choose(text, 0, options)?;
         let mut starts = records::starts(text, separator::after_comments(text, start), separator, false)?;
-        starts.retain(|&at| !text[at..].starts_with('#'));
         let Some(&first) = starts.first() else { bail!("the file is empty") };
         let width = separator.record(text, first)?.cells.len();
+        let is_short = |at: usize| !separator.record(text, at).is_ok_and(|record| record.cells.len() >= width);
+        starts.retain(|&at| !(text[at..].starts_with('#') && is_short(at)));
         let mut sheet = Sheet {
             words: Vec::new(),
             cells: memory::reserve(text.len().min(starts.len() * width), 1)?,
