@@ -2,7 +2,8 @@
 //!
 //! `LODESTAT_FUZZ=50 cargo test fuzz` runs fifty times as many cases.
 
-use crate::files::{cross_forms, forms, sheet_rows, workbook};
+use crate::crosses::cross_forms;
+use crate::files::{forms, sheet_rows, workbook};
 use crate::harness::{Folder, check_all, project, read};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};

@@ -4,6 +4,7 @@
 
 mod awkward;
 mod command_line;
+mod crosses;
 mod errors;
 mod files;
 mod fuzz;

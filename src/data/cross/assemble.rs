@@ -27,11 +27,17 @@ pub struct Parts {
     pub is_reversed: Option<Vec<Option<bool>>>,
 }
 
+fn require_distinct(ids: &Names, what: &str) -> Result<()> {
+    match ids.first_repeated() {
+        Some(id) => bail!("the id `{id}` appears twice among the {what}"),
+        None => Ok(()),
+    }
+}
+
 /// The table's rows in the order of `ids`, given its `own`. An individual that it lacks gets missing values.
 pub fn matched(table: &Table, own: &Names, ids: &Names, what: &str, remarks: &mut Vec<String>) -> Result<Table> {
-    if let Some(id) = own.first_repeated() {
-        bail!("the id `{id}` appears twice among the {what}");
-    }
+    require_distinct(ids, "genotypes")?;
+    require_distinct(own, what)?;
     let rows: Vec<Option<usize>> = ids.iter().map(|id| own.position(id)).collect();
     let found = rows.iter().flatten().count();
     if found == 0 {
@@ -137,8 +143,9 @@ impl Parts {
         if self.markers.is_empty() || self.ids.is_empty() {
             bail!("there are no markers, or no individuals");
         }
-        if let Some(id) = self.ids.first_repeated() {
-            bail!("the id `{id}` appears twice");
+        require_distinct(&self.ids, "genotypes")?;
+        if let Some(marker) = self.markers.iter().find(|marker| marker.chromosome.is_empty()) {
+            bail!("marker `{}` has no chromosome", marker.name);
         }
         let has_autosomes = self.markers.iter().any(|marker| !self.is_x(marker));
         let counts = tally(self.markers.iter().filter(|marker| !self.is_x(marker) && has_autosomes));

@@ -52,6 +52,9 @@ fn phenotypes(cross: &Cross) -> Vec<(Text, Column)> {
 
 pub fn write(cross: &Cross, file: &mut dyn Write, context: &Context) -> io::Result<()> {
     let (columns, genotypes) = (phenotypes(cross), &cross.genotypes);
+    if genotypes.chromosomes.iter().any(|own| !own.is_x && own.name.eq_ignore_ascii_case("X")) {
+        return Err(io::Error::other("an autosome is called X, which in this format always means the X chromosome"));
+    }
     let mut lines = [String::new(), ",".repeat(columns.len()), ",".repeat(columns.len())];
     for name in columns.iter().map(|(name, _)| name).chain(cross.markers.iter()) {
         write_text(name, false, &mut lines[0]);

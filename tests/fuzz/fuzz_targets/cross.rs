@@ -29,7 +29,7 @@ fuzz_target!(|bytes: &[u8]| {
     assert!(cross.pheno.columns.iter().all(|column| column.len() == cross.ids.len()));
 
     let mut saved = Vec::new();
-    cross::write(&cross, &mut saved, &Context::default()).unwrap();
+    let Ok(()) = cross::write(&cross, &mut saved, &Context::default()) else { return };
     std::fs::write(&file, &saved).unwrap();
     let options = cross::Options { kind: Some(cross.genotypes.kind), ..Default::default() };
     let (saved, again) = (String::from_utf8(saved).unwrap(), cross::load(file.path(), &options, &Context::default()));
