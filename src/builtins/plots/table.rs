@@ -34,6 +34,7 @@ pub fn figure(call: &Call, table: &Table) -> Result<Figure> {
     let mut panels = Vec::new();
     for (i, (name, _, y)) in numeric.iter().enumerate() {
         for (other, x, _) in &numeric[..i] {
+            call.interp.context.check()?;
             panels.push(points(Panel::new(other, name), x, y, groups.as_ref())?.0);
         }
     }
