@@ -12,11 +12,22 @@ use crate::syntax::source::Span;
 use crate::table::{Column, Matrix, Names, Table};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
 
 #[derive(Clone)]
 pub(super) enum Key<'a> {
     Path(&'a [Name]),
     Index(Vec<Value>),
+}
+
+/// As `Arc::get_mut`, without the lock that it takes against weak pointers, which costs a tight loop a fifth of its time.
+#[inline(always)]
+fn unshared(values: &mut Arc<Vec<f64>>) -> Option<&mut Vec<f64>> {
+    let is_alone = Arc::strong_count(values) == 1;
+    // Whatever other threads read before they let go is now finished.
+    fence(Ordering::Acquire);
+    // SAFETY: this is the only owner, and it is borrowed mutably. No weak pointer exists: `clippy.toml` forbids them.
+    is_alone.then(|| unsafe { &mut *Arc::as_ptr(values).cast_mut() })
 }
 
 impl Interp {
@@ -55,11 +66,11 @@ impl Interp {
             (Value::Vector(vector), None) => {
                 let Column::Numbers(values) = &mut Rc::get_mut(vector)?.cells else { return None };
                 let at = offset(i, values.len())?;
-                Arc::get_mut(values)?[at] = x;
+                unshared(values)?[at] = x;
             }
             (Value::Matrix(matrix), Some(j)) if !matrix.is_logical => {
                 let at = offset(i, matrix.rows)? + matrix.rows * offset(j, matrix.cols)?;
-                Arc::get_mut(&mut Rc::get_mut(matrix)?.values)?[at] = x;
+                unshared(&mut Rc::get_mut(matrix)?.values)?[at] = x;
             }
             _ => return None,
         }

@@ -19,6 +19,8 @@ type Run = Rc<dyn Fn(&Interp, &[Value], usize) -> f64>;
 pub enum Floats {
     Number(f64),
     Variable(Variable),
+    /// A variable plus a number, as in `i - 1`. It is common enough to be spared a call.
+    Shifted(Variable, f64),
     Compound(Run),
 }
 
@@ -28,6 +30,14 @@ fn held<'a>(interp: &'a Interp, slots: &'a [Value], variable: Variable) -> &'a V
         Some(value) if !value.is_nothing() => value,
         _ => &interp.globals.values[variable.global as usize],
     }
+}
+
+#[inline(always)]
+fn number(interp: &Interp, slots: &[Value], variable: Variable) -> f64 {
+    if let Some(Value::Number(x)) = variable.local.and_then(|slot| slots.get(slot as usize)) {
+        return *x;
+    }
+    if let Value::Number(x) = held(interp, slots, variable) { *x } else { f64::NAN }
 }
 
 fn compound(run: impl Fn(&Interp, &[Value], usize) -> f64 + 'static) -> Floats {
@@ -85,8 +95,8 @@ impl Floats {
     pub fn run(&self, interp: &Interp, slots: &[Value], depth: usize) -> f64 {
         match self {
             Floats::Number(x) => *x,
-            Floats::Variable(variable) if let Value::Number(x) = held(interp, slots, *variable) => *x,
-            Floats::Variable(_) => f64::NAN,
+            Floats::Variable(variable) => number(interp, slots, *variable),
+            Floats::Shifted(variable, shift) => number(interp, slots, *variable) + shift,
             Floats::Compound(run) => run(interp, slots, depth),
         }
     }
@@ -104,6 +114,11 @@ impl Floats {
     /// For arithmetic, or an element of a variable, whose parts are specialised by `part`.
     pub fn of_arithmetic(code: &Code, part: fn(&Node) -> Option<Floats>) -> Option<Floats> {
         Some(match code {
+            Code::Binary(op @ (Op::Add | Op::Subtract), a, b)
+                if let (&Code::Variable(variable), &Code::Number(x)) = (&a.code, &b.code) =>
+            {
+                Floats::Shifted(variable, if *op == Op::Add { x } else { -x })
+            }
             Code::Binary(Op::Add, a, b) => binary(part(a)?, part(b)?, |a, b| a + b),
             Code::Binary(Op::Subtract, a, b) => binary(part(a)?, part(b)?, |a, b| a - b),
             Code::Binary(Op::Multiply, a, b) => binary(part(a)?, part(b)?, |a, b| a * b),

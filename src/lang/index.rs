@@ -198,7 +198,9 @@ pub fn follow(mut value: Value, mut path: &[Name], context: &Context) -> Result<
 /// The offset of a 1-based index, if it is whole and within `length`.
 #[inline(always)]
 pub fn offset(index: f64, length: usize) -> Option<usize> {
-    let whole = index as i64;
-    let offset = (whole as usize).wrapping_sub(1);
-    (whole as f64 == index && offset < length).then_some(offset)
+    // Adding 2⁵² leaves the nearest integer in the low bits, at half the cost of a cast.
+    const ROUNDER: f64 = (1u64 << 52) as f64;
+    let rounded = index + ROUNDER;
+    let offset = rounded.to_bits().wrapping_sub(ROUNDER.to_bits() + 1);
+    (rounded - ROUNDER == index && offset < length as u64).then_some(offset as usize)
 }

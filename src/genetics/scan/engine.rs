@@ -190,15 +190,16 @@ pub fn run_keeping(
     check_values(model, traits)?;
     let is_wanted = |block: &Block| model.covers(block.chromosome) && is_wanted(block);
     let blocks = model.source.blocks();
-    let zeros = |is_kept: bool| memory::zeros(model.source.positions().len(), if is_kept { traits.len() } else { 0 });
+    let positions = model.source.positions().len();
+    let filled = |is_kept: bool, value: f64| memory::filled(positions, if is_kept { traits.len() } else { 0 }, value);
     let mut lods = Lods {
-        lod: zeros(true)?,
-        rows: zeros(model.source.has_gaps())?,
-        estimates: [zeros(keeps_estimates)?, zeros(keeps_estimates)?],
+        lod: filled(true, 0.0)?,
+        rows: filled(model.source.has_gaps(), 0.0)?,
+        estimates: [filled(keeps_estimates, f64::NAN)?, filled(keeps_estimates, f64::NAN)?],
         sizes: vec![vec![Sizes::default(); blocks.len()]; traits.len()],
         blocks: blocks.clone(),
     };
-    lods.estimates.iter_mut().for_each(|values| values.fill(f64::NAN));
+
     let groups = groups(model, traits);
     let progress = context.task("scanning", groups.len() * blocks.iter().filter(|block| is_wanted(block)).count());
     let mut cells = lods.cells();

@@ -49,9 +49,7 @@ impl Changes {
     pub fn times(&self, y: &[f64], out: &mut [f64]) {
         let mut by_row = vec![[0.0; LANES]; self.rows];
         for (y, out) in y.chunks(LANES * self.rows).zip(out.chunks_mut(LANES * self.ends.len())) {
-            // Spare lanes repeat a column, so that each row is written whole.
-            let columns: [&[f64]; LANES] = std::array::from_fn(|lane| &y[lane * self.rows % y.len()..][..self.rows]);
-            by_row.iter_mut().enumerate().for_each(|(i, row)| (0..LANES).for_each(|lane| row[lane] = columns[lane][i]));
+            transpose(y, &mut by_row);
             accumulate(self, &by_row, y.len() / self.rows, out);
         }
     }
@@ -72,6 +70,18 @@ impl<'a> Genotypes<'a> {
         match &self.changes {
             Some(changes) => changes.times(y, out),
             None => linalg::multiply_into(out, Operand::from(self.values).t(), Operand::new(y, rows, y.len() / rows)),
+        }
+    }
+}
+
+/// Spare lanes repeat a column, so that each row is written whole.
+#[multiversion(targets = "simd")]
+fn transpose(y: &[f64], by_row: &mut [[f64; LANES]]) {
+    let rows = by_row.len();
+    let columns: [&[f64]; LANES] = std::array::from_fn(|lane| &y[lane * rows % y.len()..][..rows]);
+    for i in 0..rows {
+        for lane in 0..LANES {
+            by_row[i][lane] = columns[lane][i];
         }
     }
 }

@@ -3,6 +3,7 @@
 pub mod multinomial;
 pub mod negative_binomial;
 pub mod newton;
+mod pilot;
 mod submodels;
 
 use super::lm::require_enough_rows;

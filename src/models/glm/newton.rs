@@ -3,6 +3,7 @@
 //! Each step is a weighted least-squares problem. One pass over the data computes the weights and
 //! compresses the weighted rows, so the fit is as accurate as `lm` on ill-conditioned predictors.
 
+use super::pilot;
 use crate::numeric::describe::take;
 use crate::numeric::family::{Family, Link, Outcome, SETTLED, runs_away};
 use crate::numeric::least_squares::{self, LeastSquares};
@@ -11,7 +12,6 @@ use crate::numeric::linalg::qr::{self, HEIGHT, Strip};
 use crate::numeric::linalg::{self, Columns, Matrix, kernels};
 use crate::numeric::predictors::Predictors;
 use crate::runtime::{Context, Error, Result};
-use rayon::prelude::*;
 
 #[derive(Clone, Debug)]
 pub struct Glm {
@@ -47,7 +47,7 @@ enum Start<'a> {
 
 impl Observed<'_> {
     /// Runs `work` on a part of the rows, which `select` takes from each column.
-    fn with_part<T>(self, select: impl Fn(&[f64]) -> Vec<f64>, work: impl FnOnce(Observed) -> T) -> T {
+    pub(super) fn with_part<T>(self, select: impl Fn(&[f64]) -> Vec<f64>, work: impl FnOnce(Observed) -> T) -> T {
         let y = select(self.y);
         let weights = self.weights.map(&select);
         let offset = self.offset.map(&select);
@@ -55,7 +55,7 @@ impl Observed<'_> {
     }
 
     /// A fall in the deviance that is no more than rounding.
-    fn negligible(self, deviance: f64) -> f64 {
+    pub(super) fn negligible(self, deviance: f64) -> f64 {
         let floor = match self.family.outcome {
             Outcome::Gaussian => 1e-26 * kernels::dot(self.y, self.y),
             Outcome::Gamma => 1e-26 * self.y.len() as f64,
@@ -207,18 +207,6 @@ impl<'a> Problem<'a> {
     }
 }
 
-/// On long data, the fit to a sample of the rows saves the first few passes.
-fn pilot(x: &Predictors, observed: Observed, context: &Context) -> Option<Vec<f64>> {
-    let x = x.dense().filter(|x| observed.y.len() >= 50_000.max(2000 * x.len()))?;
-    let sample =
-        |column: &[f64]| column.chunks(8 * 23).flat_map(|run| &run[..run.len().min(8)]).copied().collect::<Vec<f64>>();
-    let columns: Vec<Vec<f64>> = x.par_iter().map(|column| sample(column)).collect();
-    let fit_part =
-        |part: Observed| solve(&Predictors::of(part.y.len(), &linalg::slices(&columns)), part, None, context);
-    let fit = observed.with_part(sample, fit_part).ok()?;
-    (!fit.separated && fit.weighted.rank() == x.len()).then_some(fit.coef)
-}
-
 /// The compressed least-squares problem whose solution is the step from `coef`.
 pub fn working_problem(x: &Predictors, observed: Observed, coef: &[f64], context: &Context) -> Result<Matrix> {
     Ok(Problem::new(x, observed).compress(Start::Coefficients(coef), context)?.0)
@@ -233,7 +221,7 @@ pub fn fit(x: &Columns, y: &[f64], family: Family, context: &Context) -> Result<
 pub fn solve(x: &Predictors, observed: Observed, start: Option<&[f64]>, context: &Context) -> Result<Glm> {
     let whole = Problem::new(x, observed);
     let start = start.filter(|start| start.iter().all(|b| b.is_finite())).map(<[f64]>::to_vec);
-    if let Some(start) = start.or_else(|| pilot(x, observed, context))
+    if let Some(start) = start.or_else(|| pilot::start(x, observed, context))
         && let Ok(fit) = whole.iterate(start, context)
         && !fit.separated
     {

@@ -5,6 +5,7 @@ mod meter;
 pub use meter::Metered;
 
 use super::{Error, Result};
+use rayon::prelude::*;
 use std::sync::LazyLock;
 
 /// Smaller requests are not worth checking one by one: `check_in_use` catches their total.
@@ -74,6 +75,13 @@ pub fn reserve<T>(rows: usize, cols: usize) -> Result<Vec<T>> {
 pub fn zeros(rows: usize, cols: usize) -> Result<nalgebra::DMatrix<f64>> {
     check(rows, cols)?;
     Ok(nalgebra::DMatrix::from_vec(rows, cols, vec![0.0; rows * cols]))
+}
+
+/// For a matrix whose every page will be used: all the threads write it, where `zeros` leaves that to one or to later.
+pub fn filled(rows: usize, cols: usize, value: f64) -> Result<nalgebra::DMatrix<f64>> {
+    let mut values = reserve(rows, cols)?;
+    values.par_extend(rayon::iter::repeat_n(value, rows * cols).with_min_len(1 << 18));
+    Ok(nalgebra::DMatrix::from_vec(rows, cols, values))
 }
 
 #[cfg(test)]

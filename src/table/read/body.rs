@@ -4,6 +4,7 @@
 //! contiguous however wide the file is, and lets the processor overlap the parsing of several cells.
 
 use super::cells::{Format, first_few, unprotected};
+use super::decimals::{self, Decimals};
 use super::header::Layout;
 use super::records::{ENDED, Separator, ragged};
 use crate::error::Result;
@@ -14,7 +15,8 @@ use rayon::prelude::*;
 
 /// The most bytes that `Text` holds without an allocation.
 const INLINE_TEXT: usize = 23;
-const TILE_ROWS: usize = 64;
+const TILE_ROWS: usize = decimals::AT_ONCE;
+const AHEAD_CELLS: usize = 64;
 const CELLS_PER_TASK: usize = 1 << 18;
 
 enum Cells {
@@ -42,8 +44,14 @@ pub struct Body<'a> {
     room: usize,
 }
 
-fn no_texts(rows: usize) -> Cells {
-    Cells::Texts(std::iter::repeat_with(|| None).take(rows).collect())
+impl Cells {
+    fn resize(&mut self, rows: usize) {
+        match self {
+            Cells::Numbers(values) => values.resize(rows, 0.0),
+            Cells::Texts(texts) => texts.resize_with(rows, || None),
+            Cells::Skipped => {}
+        }
+    }
 }
 
 fn holds_rownames(layout: &Layout, j: usize) -> bool {
@@ -57,23 +65,12 @@ impl<'a> Body<'a> {
         let sample = &layout.sample[..layout.sample.len().min(room)];
         let is_numeric = |j: usize| sample.iter().all(|row| format.quick_number(row.cell(j)).is_some());
         let guess = |j| match is_numeric(j) && !holds_rownames(layout, j) {
-            true => Cells::Numbers(vec![0.0; room]),
-            false => no_texts(room),
+            true => Cells::Numbers(Vec::with_capacity(room)),
+            false => Cells::Texts(Vec::with_capacity(room)),
         };
         // A few long columns are allocated on this thread, where the memory of earlier tables is reused.
         let columns = (0..layout.names.len()).into_par_iter().with_min_len(64).map(guess).collect();
         Ok(Body { layout, format, columns, filled: 0, room })
-    }
-
-    fn resize(&mut self, room: usize) {
-        self.room = room;
-        for column in &mut self.columns {
-            match column {
-                Cells::Numbers(values) => values.resize(room, 0.0),
-                Cells::Texts(texts) => texts.resize(room, None),
-                Cells::Skipped => {}
-            }
-        }
     }
 
     /// Adds the rows, and says which numeric columns held something else.
@@ -82,14 +79,12 @@ impl<'a> Body<'a> {
         self.filled += pieces.iter().map(|(_, starts)| starts.len()).sum::<usize>();
         if self.filled > self.room {
             memory::check(self.filled, self.columns.len())?;
-            self.resize(self.filled);
         }
         fill(pieces, first_row, self.layout, self.format, &mut self.columns, context)
     }
 
     /// `line_of` turns a row into its line, and is told whether that will be shown.
-    pub fn finish(mut self, line_of: &dyn Fn(usize, bool) -> usize, remarks: &mut Vec<String>) -> Result<Vec<Column>> {
-        self.resize(self.filled);
+    pub fn finish(self, line_of: &dyn Fn(usize, bool) -> usize, remarks: &mut Vec<String>) -> Result<Vec<Column>> {
         let Body { layout, format, columns, .. } = self;
         let missing = format.missing_numbers();
         let mut notes = Vec::new();
@@ -133,7 +128,7 @@ pub fn read(
     let failed = body.append(&pieces, context)?;
     if failed.contains(&true) {
         let mut again =
-            Vec::from_iter(failed.iter().map(|&failed| if failed { no_texts(rows) } else { Cells::Skipped }));
+            Vec::from_iter(failed.iter().map(|&failed| if failed { Cells::Texts(Vec::new()) } else { Cells::Skipped }));
         fill(&pieces, 0, layout, format, &mut again, context)?;
         let replaced = body.columns.iter_mut().zip(again).filter(|(_, new)| !matches!(new, Cells::Skipped));
         replaced.for_each(|(old, new)| *old = new);
@@ -158,6 +153,9 @@ fn fill(
     context: &Context,
 ) -> Result<Vec<bool>> {
     let width = columns.len();
+    let rows = first_row + pieces.iter().map(|(_, starts)| starts.len()).sum::<usize>();
+    // Growing just before each batch leaves the new cells in cache.
+    columns.par_iter_mut().for_each(|column| column.resize(rows));
     let mut tasks: Vec<Vec<Part>> = pieces.iter().map(|_| Vec::with_capacity(width)).collect();
     for column in columns {
         let each = tasks.iter_mut();
@@ -209,8 +207,13 @@ fn fill_tile(
     let mut cursors = [ENDED; TILE_ROWS];
     let cursors = &mut cursors[..starts.len()];
     cursors.iter_mut().zip(starts).for_each(|(cursor, &start)| *cursor = separator.skip_padding(bytes, start));
+    let mark = if let Separator::Byte(mark) = separator { Some(mark) } else { None };
     let mut is_sound = true;
+    let mut plain = Decimals::default();
     for (j, part) in parts.iter_mut().enumerate() {
+        if j % AHEAD_CELLS == AHEAD_CELLS - 1 {
+            fetch_ahead(bytes, cursors);
+        }
         let mut next_cell = |cursor: &mut usize| -> Result<_> {
             if *cursor == ENDED {
                 is_sound &= j >= required;
@@ -222,10 +225,13 @@ fn fill_tile(
         };
         match part {
             Part::Numbers(values) => {
-                for (value, cursor) in values[first_row..].iter_mut().zip(cursors.iter_mut()) {
-                    if let Some((x, stop)) = leading_number(bytes, *cursor, format.decimal)
-                        && let Some(next) = separator.after_field(bytes, stop)
-                    {
+                if decimals::read(bytes, cursors, format.decimal, mark, &mut plain) {
+                    values[first_row..][..TILE_ROWS].copy_from_slice(&plain.values);
+                    cursors.iter_mut().zip(&plain.lengths).for_each(|(cursor, length)| *cursor += length + 1);
+                    continue;
+                }
+                for (i, (value, cursor)) in values[first_row..].iter_mut().zip(cursors.iter_mut()).enumerate() {
+                    if let Some((x, next)) = whole_field(bytes, *cursor, plain.values[i], plain.lengths[i], format) {
                         *value = x;
                         *cursor = next;
                     } else if let Some(x) = format.quick_number(next_cell(cursor)?.trim()) {
@@ -237,14 +243,17 @@ fn fill_tile(
             }
             Part::Texts(texts) => {
                 for (slot, cursor) in texts[first_row..].iter_mut().zip(cursors.iter_mut()) {
+                    let plain = separator.plain_field(text, *cursor).filter(|(cell, _)| cell.len() <= INLINE_TEXT);
+                    if let Some((cell, next)) = plain {
+                        *cursor = next;
+                        if !format.is_missing(cell) {
+                            slot.get_or_insert_with(|| Text::new_inline(cell));
+                        }
+                        continue;
+                    }
                     let cell = next_cell(cursor)?;
                     let cell = if cell.starts_with('\'') { &cell } else { cell.trim() };
-                    // The inline form is built in its slot, with no call and no copies.
-                    if cell.len() > INLINE_TEXT {
-                        *slot = (!format.is_missing(cell)).then(|| Text::new(cell));
-                    } else if !format.is_missing(cell) {
-                        *slot = Some(Text::new_inline(cell));
-                    }
+                    *slot = (!format.is_missing(cell)).then(|| Text::new(cell));
                 }
             }
             Part::Skipped => cursors.iter_mut().try_for_each(|cursor| next_cell(cursor).map(drop))?,
@@ -253,38 +262,25 @@ fn fill_tile(
     Ok(is_sound && cursors.iter().all(|&cursor| cursor == ENDED))
 }
 
-/// A plain decimal at `at`, and where it stops. Anything unusual is left to `Format::quick_number`.
-///
-/// Up to seven characters are read as one word, with no branch on their count. The digits make an
-/// exact integer, and one division by an exact power of ten rounds correctly.
+/// Long rows lie too far apart for the processor to follow, so their next cells are brought into cache in one go.
+fn fetch_ahead(bytes: &[u8], cursors: &[usize]) {
+    for rest in cursors.iter().filter_map(|&cursor| bytes.get(cursor..)) {
+        std::hint::black_box(rest.iter().take(12 * AHEAD_CELLS).step_by(64).fold(0, |all, byte| all | byte));
+    }
+}
+
+/// The number in the field at `at`, and the next field's cursor, given the `length` of the plain decimal that starts it.
+/// Anything unusual is left to `Format::quick_number`.
 #[inline(always)]
-fn leading_number(bytes: &[u8], at: usize, point: u8) -> Option<(f64, usize)> {
-    const ONES: u64 = 0x0101_0101_0101_0101;
-    const TWO_TO_52: f64 = (1u64 << 52) as f64;
-    const POWERS: [f64; 8] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
-    let window: &[u8; 9] = bytes.get(at..)?.first_chunk()?;
-    let negative = usize::from(window[0] == b'-');
-    let word = u64::from_le_bytes(*window[negative..].first_chunk()?);
-    let digits = word ^ (0x30 * ONES);
-    let others = ((digits & (0x7f * ONES)).wrapping_add(0x76 * ONES) | digits) & (0x80 * ONES);
-    let whole = (others.trailing_zeros() / 8) as usize;
-    // A leading zero must stand alone. One test covers that too, since a branch on the zero would be unpredictable.
-    if whole.wrapping_sub(1) >= std::hint::select_unpredictable(digits as u8 == 0, 1, 7) {
+fn whole_field(bytes: &[u8], at: usize, plain: f64, length: usize, format: &Format) -> Option<(f64, usize)> {
+    if length == 0 {
         return None;
     }
-    let has_point = (word >> (8 * whole)) as u8 == point;
-    let length = if has_point { ((others & (others - 1)).trailing_zeros() / 8) as usize } else { whole };
-    if length == 8 {
-        let (x, length) = fast_float2::parse_partial::<f64, _>(&bytes[at..]).ok()?;
-        return (point == b'.' && x.is_finite()).then_some((x, at + length));
+    if let Some(next) = format.separator.after_field(bytes, at + length) {
+        return Some((plain, next));
     }
-    let count = length - usize::from(has_point);
-    let low = (1u64 << (8 * whole)) - 1;
-    let packed = ((digits & low) | ((digits >> 8) & !low)) << (64 - 8 * count);
-    let pairs = (packed.wrapping_mul(2561) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let quads = (pairs.wrapping_mul(6_553_601) >> 16) & 0x0000_ffff_0000_ffff;
-    let integer = quads.wrapping_mul(42_949_672_960_001) >> 32;
-    // Converting by way of 2⁵² avoids an instruction that would wait for the previous cell's division.
-    let x = (f64::from_bits(TWO_TO_52.to_bits() | integer) - TWO_TO_52) / POWERS[(count - whole) & 7];
-    Some((f64::from_bits(x.to_bits() | (negative as u64) << 63), at + negative + length))
+    // More places, or an exponent.
+    let (x, length) = fast_float2::parse_partial::<f64, _>(&bytes[at..]).ok()?;
+    let next = format.separator.after_field(bytes, at + length)?;
+    (format.decimal == b'.' && x.is_finite()).then_some((x, next))
 }

@@ -5,6 +5,7 @@ use super::records::{Record, Separator};
 use super::words::{is_unit, marks_summary};
 use crate::error::{Result, bail};
 use crate::table::{Column, Text};
+use rayon::prelude::*;
 use std::sync::Arc;
 
 const MISSING: [&str; 4] = ["", "NA", "N/A", "NaN"];
@@ -164,10 +165,11 @@ impl Format {
         }
     }
 
+    #[inline(always)]
     pub fn is_missing(&self, cell: &str) -> bool {
         match &self.missing {
             Some(markers) => cell.is_empty() || markers.iter().any(|marker| marker == cell),
-            None => MISSING.contains(&cell),
+            None => cell.len() <= 3 && MISSING.contains(&cell),
         }
     }
 
@@ -248,9 +250,8 @@ pub fn text_column(
 
 /// The cells as text, without the apostrophes that `save` put on.
 pub fn unprotected(mut cells: Vec<Option<Text>>) -> Column {
-    for cell in cells.iter_mut().flatten().filter(|cell| cell.starts_with('\'')) {
-        *cell = unprotect(cell).into();
-    }
+    let all = cells.par_iter_mut().with_min_len(50_000).filter_map(Option::as_mut);
+    all.filter(|cell| cell.starts_with('\'')).for_each(|cell| *cell = unprotect(cell).into());
     Column::Texts(Arc::new(cells))
 }
 

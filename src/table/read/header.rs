@@ -22,6 +22,7 @@ pub struct Layout<'a> {
 
 impl Layout<'_> {
     /// A line that starts with `#` is a comment only if it could not be a row.
+    #[inline(always)]
     pub fn is_comment(&self, text: &str, start: usize, separator: Separator) -> bool {
         text.as_bytes()[start] == b'#'
             && (text[start..].starts_with("# ") && self.required > 1 && separator == Separator::Spaces

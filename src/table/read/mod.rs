@@ -7,6 +7,7 @@
 mod body;
 pub mod bytes;
 pub mod cells;
+mod decimals;
 mod delimited;
 mod header;
 mod json;

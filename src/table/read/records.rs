@@ -2,9 +2,10 @@
 
 use crate::error::{Error, Result, bail};
 use crate::text::line_number;
-use memchr::{memchr, memchr2, memchr3};
+use memchr::{memchr, memchr2};
 use rayon::prelude::*;
 use std::borrow::Cow;
+use wide::u8x32;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Separator {
@@ -36,6 +37,21 @@ impl Record<'_> {
 pub fn next_line(text: &str, at: usize) -> usize {
     let rest = &text.as_bytes()[at..];
     memchr2(b'\n', b'\r', rest).map_or(text.len(), |i| at + i + 1 + usize::from(rest[i..].starts_with(b"\r\n")))
+}
+
+/// The position of the first of the `wanted` bytes from `at` on, or else the end.
+/// Cells and lines are so short that a call to `memchr` would cost more than the search.
+#[inline(always)]
+fn find<const N: usize>(bytes: &[u8], mut at: usize, wanted: [u8; N]) -> usize {
+    while let Some(&block) = bytes[at..].first_chunk::<32>() {
+        let matches = |byte: u8| u8x32::from(block).simd_eq(u8x32::splat(byte));
+        let found = wanted.iter().fold(u8x32::ZERO, |found, &byte| found | matches(byte)).to_bitmask();
+        if found != 0 {
+            return at + found.trailing_zeros() as usize;
+        }
+        at += block.len();
+    }
+    bytes[at..].iter().position(|byte| wanted.contains(byte)).map_or(bytes.len(), |found| at + found)
 }
 
 /// The position of the quote that closes the one at `open`.
@@ -91,6 +107,26 @@ impl Separator {
         }
     }
 
+    /// Where a field that is not in quotes stops.
+    #[inline(always)]
+    fn stop(self, bytes: &[u8], start: usize) -> usize {
+        match self {
+            Separator::Byte(separator) => find(bytes, start, [separator, b'\n', b'\r']),
+            Separator::Spaces => find(bytes, start, *b" \t\n\r"),
+        }
+    }
+
+    /// As `field`, for one that has no quotes around it and nothing to trim.
+    #[inline(always)]
+    pub fn plain_field(self, text: &str, cursor: usize) -> Option<(&str, usize)> {
+        let bytes = text.as_bytes();
+        bytes.get(cursor).filter(|first| matches!(first, b'#'..=b'~'))?;
+        let stop = self.stop(bytes, cursor);
+        let cell = &text[cursor..stop];
+        cell.as_bytes().last().filter(|last| last.is_ascii_graphic())?;
+        Some((cell, self.after_field(bytes, stop)?))
+    }
+
     /// The field at `cursor` without its quotes, where its text stops, and the next field's cursor.
     #[inline]
     pub fn field(self, text: &str, cursor: usize) -> Result<(Cow<'_, str>, usize, usize)> {
@@ -101,8 +137,7 @@ impl Separator {
             let inside = &text[start + 1..close];
             (if inside.contains('"') { inside.replace("\"\"", "\"").into() } else { inside.into() }, close + 1)
         } else {
-            let length = bytes[start..].iter().position(|&byte| self.splits(byte) || byte == b'\n' || byte == b'\r');
-            let stop = length.map_or(bytes.len(), |length| start + length);
+            let stop = self.stop(bytes, start);
             (text[start..stop].trim_ascii_end().into(), stop)
         };
         Ok((cell, stop, self.after_field(bytes, stop).ok_or_else(|| unclosed(text, start))?))
@@ -177,7 +212,7 @@ fn starts_in_order(text: &str, from: usize, separator: Separator, keep_gaps: boo
             filled = starts.len();
         }
         loop {
-            at = memchr3(b'\n', b'\r', b'"', &bytes[at..]).map_or(bytes.len(), |found| at + found);
+            at = find(bytes, at, *b"\n\r\"");
             if bytes.get(at) != Some(&b'"') {
                 break;
             }

@@ -56,7 +56,7 @@ pub fn load(path: &Path, options: &Options, context: &Context) -> Option<(Table,
     let separator = format.separator;
     let likely_rows = (starts.len() as f64 * size as f64 / (head.len() - layout.body_start) as f64) as usize;
     let mut body = Body::new(&layout, &format, likely_rows + likely_rows / 50).ok()?;
-    let mut buffers = vec![Vec::new(); 2 * rayon::current_num_threads().min(8)];
+    let mut buffers = vec![Vec::new(); rayon::current_num_threads().min(8)];
     let indexes = Vec::from_iter(0..size.div_ceil(WINDOW));
     let progress = context.task("loading", indexes.len().div_ceil(buffers.len()));
     let mut may_end_in_totals = false;

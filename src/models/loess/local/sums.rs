@@ -1,7 +1,10 @@
 //! Tricube-weighted moments of a window, from plain sums of powers.
 
 use super::Window;
+use crate::numeric::linalg::kernels::keep_lanes_together;
 use multiversion::multiversion;
+use std::array::from_fn;
+use std::hint::black_box;
 use std::ops::Range;
 
 /// Σ tricube · uᵐ for m = 0..4, of the weights and of the weighted y, where u = (x − target)/reach.
@@ -16,25 +19,43 @@ struct Powers<const N: usize> {
     sums: [[f64; 2]; N],
 }
 
+/// Adds total·tᵏ to the kth sum, lane by lane.
+#[inline(always)]
+fn add_powers<const N: usize, const L: usize>(sums: &mut [[f64; L]; N], t: [f64; L], total: [f64; L]) {
+    // Two chains of products, for the even and the odd powers, halve the wait for each.
+    let mut terms = [total, from_fn(|lane| total[lane] * t[lane])];
+    for (power, sum) in sums.iter_mut().enumerate() {
+        let term = &mut terms[power % 2];
+        for lane in 0..L {
+            sum[lane] += term[lane];
+            term[lane] *= t[lane] * t[lane];
+        }
+    }
+}
+
 impl<const N: usize> Powers<N> {
     fn empty(centre: f64, unit: f64) -> Self {
         Powers { centre, unit, sums: [[0.0; 2]; N] }
     }
 
     #[inline(always)]
-    fn add(&mut self, x: &[f64], totals: &[[f64; 2]], sites: Range<usize>, sign: f64) {
+    fn add(&mut self, x: &[f64], totals: &[[f64; 2]], mut sites: Range<usize>, sign: f64) {
+        if sites.len() >= 16 {
+            let whole = sites.start..sites.end - sites.len() % 4;
+            let mut lanes = [[0.0; 8]; N];
+            for (x, totals) in x[whole.clone()].chunks_exact(4).zip(totals[whole.clone()].chunks_exact(4)) {
+                let t = from_fn(|lane| (x[lane / 2] - self.centre) / self.unit);
+                add_powers(&mut lanes, t, from_fn(|lane| sign * totals[lane / 2][lane % 2]));
+                keep_lanes_together();
+            }
+            for (sum, lanes) in self.sums.iter_mut().zip(black_box(lanes)) {
+                lanes.iter().enumerate().for_each(|(lane, part)| sum[lane % 2] += part);
+            }
+            sites.start = whole.end;
+        }
         for site in sites {
             let t = (x[site] - self.centre) / self.unit;
-            // Two chains of products, for the even and the odd powers, halve the wait for each.
-            let even = totals[site].map(|total| sign * total);
-            let mut terms = [even, even.map(|term| term * t)];
-            let square = t * t;
-            for pair in self.sums.chunks_mut(2) {
-                for (sum, term) in pair.iter_mut().zip(&mut terms) {
-                    *sum = [sum[0] + term[0], sum[1] + term[1]];
-                    *term = term.map(|term| term * square);
-                }
-            }
+            add_powers(&mut self.sums, [t; 2], totals[site].map(|total| sign * total));
         }
     }
 
