@@ -37,6 +37,8 @@ pub enum Mark {
     /// A hundred times a share.
     Percentage,
     Sign,
+    /// The code gave `NA`.
+    Missing,
     Wrong,
 }
 
@@ -89,6 +91,7 @@ impl Exercise {
             (Mark::Close, !is_count && agrees(1.0, ROUNDING)),
             (Mark::Percentage, is_share && agrees(0.01, ROUNDING)),
             (Mark::Sign, agrees(-1.0, self.tolerance)),
+            (Mark::Missing, given.iter().any(|x| x.is_nan())),
         ];
         Some(marks.iter().find(|(_, applies)| *applies).map_or(Mark::Wrong, |(mark, _)| *mark))
     }

@@ -14,7 +14,10 @@ static WRITTEN: LazyLock<Regex> = LazyLock::new(|| {
 
 /// What one written number could mean. `1,024` and `6%` each have two readings.
 fn numbers(text: &str) -> Vec<f64> {
-    let Some(parts) = WRITTEN.captures(text.trim()) else { return Vec::new() };
+    const WORDS: [&str; 11] = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
+    let Some(parts) = WRITTEN.captures(text.trim()) else {
+        return Vec::from_iter(WORDS.iter().position(|word| word.eq_ignore_ascii_case(text.trim())).map(|x| x as f64));
+    };
     let digits = parts[1].replace('–', "-");
     let marks = [('.', ','), (',', '.')];
     // A point is always a decimal point here, as it is in everything that the lesson prints.
@@ -28,7 +31,9 @@ fn numbers(text: &str) -> Vec<f64> {
 
 /// The values that the text could mean; none if it is not written as a plain answer, and so is code.
 pub fn readings(text: &str) -> Vec<Value> {
-    let items: Vec<&str> = text.split(if text.contains(';') { ";" } else { ", " }).collect();
+    let is_bare_list = text.split(' ').all(|item| item.replace('−', "-").parse::<f64>().is_ok());
+    let between = [";", ", "].into_iter().find(|mark| text.contains(mark));
+    let items: Vec<&str> = text.split(between.unwrap_or(if is_bare_list { " " } else { ";" })).collect();
     if items.len() == 1 {
         return numbers(text).into_iter().map(Value::Number).collect();
     }

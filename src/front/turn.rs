@@ -70,6 +70,9 @@ pub fn take(
                 Some(Mark::Wrong) if assigned_name(reply).is_some() => {
                     tell("That is stored. It is not the answer yet.")?
                 }
+                Some(Mark::Wrong) if answer::readings(reply).is_empty() && !exercise.wants_text() => {
+                    tell("Not yet. If that was a step on the way, go on; if you are stuck, ask for a `:hint`.")?
+                }
                 Some(Mark::Wrong) if hints_given == 0 => {
                     tell(&format!("Not yet. {}", hint(exercise, 0)))?;
                     hints_given = 1;
@@ -78,6 +81,7 @@ pub fn take(
                 Some(Mark::Close) => tell("Close. If you rounded, give three figures; if not, try `:hint`.")?,
                 Some(Mark::Percentage) => tell("Is that a percentage? Add `%`, or give it as a share of 1.")?,
                 Some(Mark::Sign) => tell("The size is right. Look at the sign.")?,
+                Some(Mark::Missing) => tell("That is NA: a missing value went in. `drop_na(x)` leaves them out.")?,
                 None => {}
             },
         }
@@ -127,7 +131,7 @@ fn mark(notebook: &mut Notebook, reply: &str, exercise: &Exercise) -> Option<Mar
     }
     let readings = answer::readings(reply);
     let name = assigned_name(reply);
-    if name.is_none() && !readings.is_empty() {
+    if name.is_none() && !is_variable && !readings.is_empty() {
         // So that a report of the learner's work has the answer too.
         notebook.record(Entry::Code(reply.into()));
         return readings.iter().filter_map(|reading| exercise.mark(reading)).min().or(Some(Mark::Wrong));

@@ -11,7 +11,7 @@ use crate::table::Names;
 use rayon::prelude::*;
 use std::ops::Range;
 
-const PLAIN_BLOCK: usize = 512;
+const PLAIN_BLOCK_CELLS: usize = 1 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Block {
@@ -217,9 +217,10 @@ impl Source for Plain {
 
     fn blocks(&self) -> Vec<Block> {
         let count = self.positions.len();
-        let block =
-            |start| Block { span: start..count.min(start + PLAIN_BLOCK), chromosome: start, needs_groups: false };
-        (0..count).step_by(PLAIN_BLOCK).map(block).collect()
+        let size = (PLAIN_BLOCK_CELLS / self.individuals().max(1)).clamp(512, 2048);
+        let block = |start| Block { span: start..count.min(start + size), chromosome: start, needs_groups: false };
+        (0..count).step_by(size).map(block).collect()
+    
     }
 
     fn effects(&self, _: &Block, _: &[usize]) -> usize {

@@ -13,6 +13,8 @@ fn habit(name: &str) -> Option<&'static str> {
         "FALSE" | "False" | "F" => "write `false`",
         "NULL" | "None" | "NaN" | "nan" | "null" | "na" => "a missing value is `NA`",
         "Inf" => "write `inf`",
+        "e" => "for a power of e, write `exp(x)`",
+        "ln" => "write `log(x)`, which is the natural logarithm",
         "library" | "require" | "install.packages" => {
             "there is nothing to load: every method is built in, and `:help` lists them"
         }

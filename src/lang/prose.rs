@@ -3,8 +3,9 @@
 use super::{Interp, Scope, Value, show};
 use crate::error::{Error, Result};
 use crate::render::markdown_escaped;
-use crate::syntax::source::Span;
+use crate::syntax::source::{Origin, Span};
 use crate::syntax::{self, lexer};
+use crate::table::number::brief;
 
 impl Interp {
     /// Fills in each `{expr}` outside the maths and the code. What it gives stays text.
@@ -54,7 +55,9 @@ impl Interp {
             return Ok(words.labels().into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>().join(", "));
         }
         match value.single_number().filter(|_| decimals.is_none() && !matches!(value, Value::Bool(_))) {
-            Some(x) => Ok(crate::table::number::brief(x)),
+            // A derivation's words sit beside its formulas, which have a true minus sign.
+            Some(x) if x < 0.0 && self.sources.of(code).origin == Origin::Library => Ok(format!("−{}", brief(-x))),
+            Some(x) => Ok(brief(x)),
             None => show::inline(&value, decimals, self),
         }
     }

@@ -28,6 +28,7 @@ pub struct Grid<'a> {
     pub cells: Vec<Vec<usize>>,
     /// A row for each cell.
     pub contrasts: Matrix,
+    pub coef_names: Names,
     pub offset: f64,
     /// With 0 for what had no estimate.
     pub coef: DVector<f64>,
@@ -77,8 +78,9 @@ impl<'a> Grid<'a> {
         typical: &Frame,
         context: &Context,
     ) -> Result<Grid<'a>> {
-        let single = fit.coefficients().map(|(_, coef)| coef).filter(|coef| coef.ncols() == 1);
-        let (Some(encoding), Some(uncertainty), Some(coef)) = (fit.encoding(), fit.as_uncertainty(), single) else {
+        let single = fit.coefficients().filter(|(_, coef)| coef.ncols() == 1);
+        let (Some(encoding), Some(uncertainty), Some((names, coef))) = (fit.encoding(), fit.as_uncertainty(), single)
+        else {
             bail!("adjusted means need a model from `lm` or `glm`, and not a multinomial one");
         };
         let mut levels = Vec::new();
@@ -108,6 +110,7 @@ impl<'a> Grid<'a> {
             cells,
             contrasts: linalg::from_columns(coef.nrows(), &rows).transpose(),
             offset: encoding.terms.offset(typical)?.map_or(0.0, |offset| offset[0]),
+            coef_names: names.clone(),
             coef: DVector::from_fn(coef.nrows(), |j, _| if is_estimated(j) { coef[j] } else { 0.0 }),
             covariance: covariance
                 .map_with_location(|i, j, x| if is_estimated(i) && is_estimated(j) { x } else { 0.0 }),

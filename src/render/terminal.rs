@@ -184,8 +184,12 @@ impl Screen {
         for event in markdown(source) {
             match event {
                 Event::Text(words) | Event::Html(words) | Event::InlineHtml(words) => text += &harmless(&words, true),
-                Event::Code(code) if self.colour => text += &self.paint("36", &harmless(&code, false)),
-                Event::Code(code) => text += &format!("`{}`", harmless(&code, false)),
+                Event::Code(code) => {
+                    let code = harmless(&code, false);
+                    // Short code stays on one line, to be typed as it stands.
+                    let code = if code.len() <= self.width / 2 { code.replace(' ', "\u{a0}") } else { code };
+                    text += &if self.colour { self.paint("36", &code) } else { format!("`{code}`") };
+                }
                 Event::InlineMath(tex) => text += &layout::one_line(&tex).replace(' ', "\u{a0}"),
                 Event::DisplayMath(tex) => flush(&mut text, &mut marker, Some(self.formula(&[tex.to_string()]))),
                 Event::SoftBreak => text.push(' '),

@@ -104,6 +104,10 @@ fn an_answer_may_be_written_as_on_paper() {
         ("0.88", "88", "Is that a percentage?"),
         ("0.884", "0.9", "Close."),
         ("-5.33", "5.33", "Look at the sign."),
+        ("[1.5, 0, -0.7]", "1.5 0 −0.7", "Right!"),
+        ("3", "Three", "Right!"),
+        ("270", "sqrt(81)", "a step on the way"),
+        ("0.5", "mean([1, NA])", "`drop_na(x)`"),
         ("270", "hint", "Gentle."),
         ("270", "1\nhint", "Plain."),
     ];

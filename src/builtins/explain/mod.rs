@@ -46,7 +46,7 @@ const DERIVATIONS: &[(&str, &str)] = derivations! {
     "relatives" "scan_score" "founder_chain" "founder_evidence" "founder_locus" "polygenic" "genomic_accuracy"
     "structure" "hardy_weinberg" "segregation"
     "loess" "linear_smoother" "spline" "gam" "lasso" "pls" "pca" "pcr" "lda"
-    "t_test" "rank_test" "table_test" "cor_test"
+    "t_test" "rank_test" "table_test" "cor_test" "p_value"
 };
 
 /// The derivations that work at one point, which `at` chooses.

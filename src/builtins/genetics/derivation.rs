@@ -3,7 +3,7 @@
 use super::arguments::Genotypes;
 use super::scanned::Scanned;
 use crate::error::{Error, Result};
-use crate::genetics::cross::{Cross, hmm};
+use crate::genetics::cross::{Chain, Cross, Lineage, hmm};
 use crate::genetics::founders::Founders;
 use crate::genetics::founders::chain::X_SHARE;
 use crate::genetics::kinship::Whitening;
@@ -182,6 +182,7 @@ fn with_one_individual(
         .with("_example", rows.partition_point(|&other| other < row) + 1)
         .with("_start", cross.chain(chromosome).start())
         .with("kind", cross.kind.name())
+        .with("_is_reversed", cross.chain(chromosome) == Chain::SibMatedX && cross.lineages[row] == Lineage::Reverse)
         .with("is_x", chromosome.is_x)
         .with("is_kosambi", model.map == MapFunction::Kosambi))
 }

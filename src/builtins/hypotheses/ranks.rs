@@ -91,6 +91,10 @@ impl Object for Ranked {
         if let [_, _] = sizes[..] {
             sizes = self.samples.sides().map(|side| sizes[side]).into();
         }
-        Ok(Derivation::new("rank_test").with("r", self.test.ranks.clone()).with("n", sizes).with("kind", self.kind))
+        Ok(Derivation::new("rank_test")
+            .with("_names", self.samples.side_names())
+            .with("r", self.test.ranks.clone())
+            .with("n", sizes)
+            .with("kind", self.kind))
     }
 }

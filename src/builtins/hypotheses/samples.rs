@@ -68,6 +68,11 @@ fn by_id(call: &Call, values: &Numbers, levels: &Factor) -> Result<Vec<Vec<f64>>
 }
 
 impl Samples {
+    /// The names of the two `sides`.
+    pub fn side_names(&self) -> Column {
+        Column::texts_from(self.sides().map(|side| self.names[side.min(self.names.len() - 1)].clone()))
+    }
+
     pub fn read(call: &mut Call) -> Result<Samples> {
         let mut samples = match formula_columns(call)? {
             Some(columns) => Samples::of_levels(call, columns)?,

@@ -126,6 +126,11 @@ impl Object for MeansTest {
     fn derivation(&self, _: &mut Call) -> Result<Derivation> {
         let groups = &self.samples.groups;
         let [x, y] = self.samples.sides().map(|side| groups[side.min(groups.len() - 1)].clone());
-        Ok(Derivation::new("t_test").with("x", x).with("y", y).with("kind", self.kind()).with("mu_0", self.test.null))
+        Ok(Derivation::new("t_test")
+            .with("_names", self.samples.side_names())
+            .with("x", x)
+            .with("y", y)
+            .with("kind", self.kind())
+            .with("mu_0", self.test.null))
     }
 }

@@ -58,8 +58,7 @@ pub fn coefficients(model: &Model, are_finite: bool, context: &Context) -> Resul
 pub fn meaning(model: &Model) -> String {
     let family = model.any_fit().family();
     let classes = model.frame.class_factor();
-    let event =
-        classes.map_or(if model.frame.is_binary(family) { "a 1" } else { "a success" }, |classes| &classes.levels[1]);
+    let event = event(model);
     let mean = match family.outcome {
         Outcome::Binomial => format!("the probability of {event}"),
         Outcome::Poisson | Outcome::NegativeBinomial { .. } => "the mean count".into(),
@@ -125,4 +124,10 @@ pub fn plots(model: &Model) -> (Vec<&'static str>, usize) {
     } else {
         (vec!["fit", "residuals", "quantiles", "spread"], 4)
     }
+}
+
+/// What a binomial model gives the probability of.
+pub fn event(model: &Model) -> &str {
+    let unnamed = if model.frame.is_binary(model.any_fit().family()) { "a 1" } else { "a success" };
+    model.frame.class_factor().map_or(unnamed, |classes| &classes.levels[1])
 }

@@ -130,6 +130,7 @@ impl View for GeneralisedView {
                 let is_plain = family.is_canonical() && !family.is_quasi && model.frame.weights.is_none();
                 let is_plain = is_plain && model.any_fit().terms().offsets.is_empty();
                 Derivation::new(if is_plain { "glm" } else { "glm_scoring" })
+                    .with("_event", families::event(model))
                     .with("start", first)
                     .with("final", last)
                     .with("history", history(fit.trace.iter().map(|(_, deviance)| *deviance).collect()))

@@ -223,6 +223,10 @@ impl View for PenalisedView {
             .with("_r", residuals)
             .with("predictor", coefficient_name(model, fit, predictor, class))
             .with("_beta", Column::numbers_from(entries.iter().map(|entry| entry.2 / fit.factors[entry.0])))
+            .with(
+                "_leading",
+                Column::texts_from(entries.iter().take(4).map(|entry| coefficient_name(model, fit, entry.0, entry.1))),
+            )
             .with("outside", outside))
     }
 }

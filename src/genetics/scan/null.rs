@@ -54,14 +54,14 @@ pub fn lod_of(explained: f64, n: usize) -> f64 {
     -(n as f64) / 2.0 * (1.0 - explained).max(LEAST_UNEXPLAINED).log10() + 0.0
 }
 
-/// Replaces each R² by its LOD, and says whether any is a perfect fit.
+/// Writes the LOD of each R², and says whether any is a perfect fit.
 #[multiversion(targets = "simd")]
-pub fn to_lods(explained: &mut [f64], n: usize) -> bool {
+pub fn to_lods(explained: &[f64], n: usize, lods: &mut [f64]) -> bool {
     let scale = -(n as f64) / 2.0 / LN_10;
     let mut is_perfect = false;
-    for value in explained {
-        is_perfect |= 1.0 - *value <= LEAST_UNEXPLAINED;
-        *value = scale * inline_ln((1.0 - *value).max(LEAST_UNEXPLAINED)) + 0.0;
+    for (lod, explained) in lods.iter_mut().zip(explained) {
+        is_perfect |= 1.0 - explained <= LEAST_UNEXPLAINED;
+        *lod = scale * inline_ln((1.0 - explained).max(LEAST_UNEXPLAINED)) + 0.0;
     }
     is_perfect
 }
@@ -114,14 +114,16 @@ impl Cells<'_> {
 
     /// From the columns' `products` with the trait's residuals, which had this `length` before they were scaled to 1.
     pub fn regress(&mut self, whitener: &Whitener, products: &mut [f64], length: f64, units: &[f64]) {
-        whitener.explain(products, self.lod);
+        // The LODs are far from cache, so they are written once and never read.
+let mut explained = vec![0.0; self.lod.len()];
+whitener.explain(products, &mut explained);
         let df = (self.sizes.n - self.sizes.q - 1) as f64;
         for j in (0..self.effect.len()).filter(|_| products.len() == whitener.positions()) {
             let slope = length * whitener.factor(j, 0, 0);
-            let unexplained = (1.0 - self.lod[j]).max(LEAST_UNEXPLAINED);
+            let unexplained = (1.0 - explained[j]).max(LEAST_UNEXPLAINED);
             self.estimate(j, slope * products[j], slope * (unexplained / df).sqrt(), units);
         }
-        self.sizes.is_perfect = to_lods(self.lod, self.sizes.n);
+        self.sizes.is_perfect = to_lods(&explained, self.sizes.n, self.lod);
     }
 
     pub fn start(&mut self, sizes: Sizes) {

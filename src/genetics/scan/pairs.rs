@@ -154,9 +154,11 @@ fn test_tiles(first: &Tile, second: &Tile) -> [Vec<f64>; 2] {
     for z in with_trait.chunks(height * width).take(2 * k) {
         additive.iter_mut().zip(z).for_each(|(total, z)| *total += z * z);
     }
-    [additive, full].map(|mut explained| {
-        to_lods(&mut explained, rows);
-        explained
+    [additive, full].map(|explained| {
+        let mut lods = vec![0.0; explained.len()];
+        to_lods(&explained, rows, &mut lods);
+        lods
+    
     })
 }
 

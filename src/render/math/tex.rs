@@ -151,7 +151,10 @@ pub fn draw(expr: &Expr, substitute: &mut Substitute) -> Tex {
             let below = listed(&mut indexes.iter());
             Tex::new(Atom, format!("{{{}}}_{{{below}}}", draw(base, substitute).at_least(Atom)))
         }
-        Kind::Negate(inner) => Tex::new(Sum, format!("-{}", draw(inner, substitute).at_least(Product))),
+        Kind::Negate(inner) => match substitute(inner).as_ref().and_then(|number| number.text.strip_prefix('-')) {
+            Some(size) if !size.contains(' ') => Tex::new(Atom, size),
+            _ => Tex::new(Sum, format!("-{}", draw(inner, substitute).at_least(Product))),
+        },
         Kind::Not(inner) => Tex::new(Relation, format!("\\text{{not}}\\; {}", draw(inner, substitute).at_least(Sum))),
         Kind::Binary(op, left, right) => binary(*op, draw(left, substitute), draw(right, substitute)),
         Kind::Call(callee, arguments) => call(callee, arguments, substitute),
@@ -161,6 +164,12 @@ pub fn draw(expr: &Expr, substitute: &mut Substitute) -> Tex {
         }
         _ => Tex::new(Atom, "\\ldots"),
     }
+}
+
+/// Whether this starts with a vector's numbers.
+fn is_listed(text: &str) -> bool {
+    let first = text.strip_prefix("\\left(").and_then(|rest| rest.split_once(", "));
+    first.is_some_and(|(first, _)| first.parse::<f64>().is_ok())
 }
 
 fn binary(op: Op, a: Tex, b: Tex) -> Tex {
@@ -182,6 +191,7 @@ fn binary(op: Op, a: Tex, b: Tex) -> Tex {
                 text.trim_start_matches(['{']).starts_with(|c: char| c.is_ascii_digit())
                     || text.starts_with("\\frac")
                     || text.starts_with("\\left(-")
+                    || is_listed(text)
             };
             let sign = if is_figure(&second) || a.text.contains("\\text") || second.starts_with("{\\text") {
                 "\\cdot"
@@ -226,7 +236,10 @@ fn call(callee: &Expr, arguments: &[Argument], substitute: &mut Substitute) -> T
         ("cdf", [variable, x]) => Tex::new(Atom, format!("P\\left({} \\leq {}\\right)", variable.text, x.text)),
         ("student", _) => applied("t"),
         ("fisher", _) => applied("F"),
-        ("normal", _) => applied("N"),
+        ("normal", _) => applied("\\operatorname{Gaussian}"),
+        ("min" | "max", [x]) if matches!(arguments[0].value.kind, Kind::Vector(_)) => {
+            Tex::new(Stacked, format!("\\operatorname{{{function}}}{}", x.text))
+        }
         ("chisq", _) => applied("\\chi^2"),
         ("log", _) => applied("\\ln"),
         ("log10", _) => applied("\\log_{10}"),

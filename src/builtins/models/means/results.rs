@@ -132,6 +132,7 @@ impl Means {
     fn with_coefficients(&self, derivation: Derivation, grid: crate::models::means::Grid) -> Derivation {
         derivation
             .with("_beta", grid.coef.as_slice())
+            .with("_terms", &grid.coef_names)
             .with("_V", grid.covariance)
             .with("_factor", self.names[0].clone())
             .with("_link", self.family().link.name())
