@@ -220,7 +220,6 @@ impl Source for Plain {
         let size = (PLAIN_BLOCK_CELLS / self.individuals().max(1)).clamp(512, 2048);
         let block = |start| Block { span: start..count.min(start + size), chromosome: start, needs_groups: false };
         (0..count).step_by(size).map(block).collect()
-    
     }
 
     fn effects(&self, _: &Block, _: &[usize]) -> usize {

@@ -20,7 +20,7 @@ pub(super) enum Key<'a> {
     Index(Vec<Value>),
 }
 
-/// As `Arc::get_mut`, without the lock that it takes against weak pointers, which costs a tight loop a fifth of its time.
+/// As `Arc::get_mut`, without the lock that it takes against weak pointers, which would slow a tight loop.
 #[inline(always)]
 fn unshared(values: &mut Arc<Vec<f64>>) -> Option<&mut Vec<f64>> {
     let is_alone = Arc::strong_count(values) == 1;
@@ -44,6 +44,12 @@ impl Interp {
     /// Runs the statement if it assigns plain arithmetic. In a tight loop that spares the calls of `eval` and `assign`.
     #[inline(always)]
     pub(super) fn assign_quickly(&mut self, statement: &Node) -> Option<()> {
+        if let Code::Store(store, _) = &statement.code {
+            let slots = &self.stack[self.base..];
+            let x = Some(store.value.run(self, slots, self.depth)).filter(|x| !x.is_nan())?;
+            let i = store.index.run(self, slots, self.depth);
+            return self.store_element(store.target, i, None, x);
+        }
         let Code::Assign(variable, steps, value) = &statement.code else { return None };
         let x = Some(self.scalar(value)).filter(|x| !x.is_nan())?;
         match &steps[..] {
@@ -62,6 +68,11 @@ impl Interp {
             [i, j] => (self.scalar(i), Some(self.scalar(j))),
             _ => return None,
         };
+        self.store_element(variable, i, j, x)
+    }
+
+    #[inline(always)]
+    fn store_element(&mut self, variable: Variable, i: f64, j: Option<f64>, x: f64) -> Option<()> {
         match (self.place(variable), j) {
             (Value::Vector(vector), None) => {
                 let Column::Numbers(values) = &mut Rc::get_mut(vector)?.cells else { return None };

@@ -1,7 +1,7 @@
 //! Resolves names to slots, before the walk.
 
 use super::floats::Floats;
-use super::node::{Argument, Code, Function, Node, Quoted, Step, Variable};
+use super::node::{Argument, Code, Function, Node, Quoted, Step, Store, Variable};
 use super::{Interp, Scope, Value};
 use crate::error::{Error, Result, bail};
 use crate::syntax::source::Span;
@@ -44,6 +44,19 @@ fn specialised(mut code: Code, span: Span) -> Code {
         _ => {}
     }
     Code::Scalar(floats, Box::new(Node { code, span }))
+}
+
+fn assignment(target: Variable, steps: Vec<Step>, value: Box<Node>, span: Span) -> Code {
+    let index = match &steps[..] {
+        [Step::Index(indexes)] if let [index] = &indexes[..] => Floats::of_simple(index),
+        _ => None,
+    };
+    let store = index.zip(Floats::of_simple(&value)).map(|(index, value)| Store { target, index, value });
+    let code = Code::Assign(target, steps, value);
+    match store {
+        Some(store) => Code::Store(store, Box::new(Node { code, span })),
+        None => code,
+    }
 }
 
 impl Compiler<'_> {
@@ -123,7 +136,7 @@ impl Compiler<'_> {
                 let value = self.boxed(value)?;
                 let mut steps = Vec::new();
                 let variable = self.target(target, &mut steps)?;
-                if joins { Code::Append(variable, steps, value) } else { Code::Assign(variable, steps, value) }
+                if joins { Code::Append(variable, steps, value) } else { assignment(variable, steps, value, expr.span) }
             }
             Kind::For(name, items, body) => {
                 Code::For(self.variable(&name.text), self.boxed(items)?, self.loop_body(body)?)
@@ -157,7 +170,7 @@ impl Compiler<'_> {
         let mut nodes = self.nodes(statements.iter().filter(|statement| !matches!(statement.kind, Kind::Prose)))?;
         let last = if gives_value { nodes.pop() } else { None };
         let checked = |node: Node| match node.code {
-            Code::Assign(..) | Code::Append(..) | Code::For(..) | Code::While(..) => node,
+            Code::Assign(..) | Code::Store(..) | Code::Append(..) | Code::For(..) | Code::While(..) => node,
             _ => Node { span: node.span, code: Code::Discard(node.into()) },
         };
         let mut nodes: Vec<Node> = nodes.into_iter().map(checked).chain(last).collect();

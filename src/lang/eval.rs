@@ -116,6 +116,7 @@ impl Interp {
             Code::Binary(op, left, right) => self.binary(*op, left, right, node.span),
             Code::Call(callee, arguments) => self.eval_call(callee, arguments, node.span),
             Code::Assign(variable, steps, value) => self.assign(*variable, steps, value, node.span),
+            Code::Store(_, assignment) => self.eval(assignment),
             Code::Block(statements) => self.block(statements),
             _ => self.eval_other(node).map_err(|unwind| unwind.at(node.span)),
         }

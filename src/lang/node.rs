@@ -32,6 +32,8 @@ pub enum Code {
     If(Box<Node>, Box<Node>, Option<Box<Node>>),
     Block(Vec<Node>),
     Assign(Variable, Vec<Step>, Box<Node>),
+    /// Such arithmetic assigned to an element, with the assignment in full.
+    Store(Store, Box<Node>),
     /// An assignment of a call of `concat`, which may be able to extend its target in place.
     Append(Variable, Vec<Step>, Box<Node>),
     Constant(Value),
@@ -52,6 +54,13 @@ pub enum Code {
     Continue,
     Return(Box<Node>),
     Use(Box<Node>, Scope),
+}
+
+/// `target[index] = value`, held in the node itself: each pointer to follow would delay the next turn of a loop.
+pub struct Store {
+    pub target: Variable,
+    pub index: Floats,
+    pub value: Floats,
 }
 
 pub struct Argument {

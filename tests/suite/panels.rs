@@ -44,6 +44,14 @@ fn a_chromosome_23_that_the_calls_cannot_place_is_asked_about() {
     folder.eval("assert(load_panel('p', chr23 = 'autosome').map.chr[30] == '23')").passed();
 }
 
+/// PLINK's manual codes males as 1 and females as 2.
+#[test]
+fn sexes_in_words_are_saved_in_the_fam() {
+    let code = "x = dataset('families'); save(x, 'f.bed')
+        assert(all(load_panel('f.bed').pheno.sex == ifelse(x.pheno.sex == 'male', 1, 2)))";
+    Folder::new().eval(code).passed();
+}
+
 #[test]
 fn a_geno_file_counts_the_fathers_allele() {
     let folder = Folder::new();

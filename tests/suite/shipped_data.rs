@@ -22,11 +22,12 @@ fn the_generators_write_the_files_that_are_shipped() {
     }
 }
 
+/// The mean, the effects and the noise are those in `simulate_song.R`.
 #[test]
-fn flies_like_the_song_data_have_its_columns_and_effects() {
-    let code = "d = load('like_song_loci.csv'); song = dataset('song_loci')
-        assert(all(names(d) == names(song)) and all(names(load('like_song.csv')) == names(dataset('song'))))
-        m = lm(freq ~ . - fly, d)
-        assert(all(abs(m.coef - lm(freq ~ . - fly, song).coef) < 4 * m.se))";
-    run("simulate_song.stat").eval(code).passed();
+fn the_song_data_hold_the_planted_effects() {
+    let code = "loci = dataset('song_loci'); song = dataset('song')
+        assert(all(song.freq == loci.freq and song.geno == loci.locus3))
+        m = lm(freq ~ . - fly, loci)
+        assert(all(abs(m.coef - [185, 0, 0, -5, 0, 0, 0, -1.8, 0, 0, 0]) < 3 * m.se) and abs(m.sigma - 4) < 0.5)";
+    Folder::new().eval(code).passed();
 }

@@ -86,6 +86,10 @@ fn model(call: &Call, genotypes: &Genotypes, traits: &SharedColumns) -> Result<(
     let [held, interacting] = [held?, interacting?];
     let step = arguments::step(call)?;
     let mut model = Model::new(genotypes.source(step, &call.interp.context)?);
+    let positions = model.source.positions();
+    if call.span("step").is_some() && step > 0.0 && (positions.are_physical() || positions.map().is_none()) {
+        call.interp.context.note("`step` is for a cross; here only the markers themselves are tested");
+    }
     if call.has("chr") {
         let Some(population) = genotypes.population() else { bail!("a plain genotype matrix has no chromosomes") };
         model.chromosomes = Some(arguments::chromosomes(call, &population.map)?);

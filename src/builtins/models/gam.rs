@@ -20,8 +20,8 @@ use crate::table::{Column, Matrix, Names};
 pub const BUILTINS: &[Builtin] = &[declare(
     "gam(formula, d?, family?)",
     "An additive model. Beside linear terms and factors it takes s(x), a spline whose smoothness REML chooses (`k` \
-     sets its knots); s(x, df = 4), a smoothing spline; and lo(x, span = 0.5, degree = 1), a loess. Fields: edf, \
-     effects, and those of any model.",
+     sets its knots); s(x, df = 4), a smoothing spline; and lo(x, span = 0.5, degree = 1), a loess. The family is \
+     gaussian, binomial or poisson. Fields: edf, effects, and those of any model.",
     "bam mgcv s lo additive backfitting",
     "gam(log(Ozone) ~ s(Temp) + lo(Wind) + Solar.R, dataset(\"airquality\"))",
     gam,
@@ -33,7 +33,8 @@ struct GamView;
 
 fn gam(call: &mut Call) -> Result<Value> {
     let specification = formula::specify(call)?;
-    let recipe = Gam { terms: specification.terms.clone(), family: options::family(call, &specification.frame)? };
+    let family = options::family(call, &specification.frame, |family| family != Family::MULTINOMIAL)?;
+    let recipe = Gam { terms: specification.terms.clone(), family };
     Model::fit(call, specification, recipe, &GamView).map(Value::object)
 }
 

@@ -19,7 +19,8 @@ pub const BUILTINS: &[Builtin] = &[
         "lasso(formula, d?, lambda?, alpha = 1, family?, folds = 10, rule = \"min\")",
         "Penalised regression or classification that sets weak coefficients to zero; an alpha below 1 gives the \
          elastic net. With no lambda, or several, cross-validation chooses; rule = \"1se\" prefers a simpler model, \
-         and folds = \"none\" fits the path alone. Fields: lambda, lambdas, path, nonzero, tuning.",
+         and folds = \"none\" fits the path alone. The family is gaussian, binomial, poisson or multinomial. \
+         Fields: lambda, lambdas, path, nonzero, tuning.",
         "glmnet cv.glmnet Lasso LassoCV ElasticNet elastic",
         "lasso(protein ~ . - variety, dataset(\"spectra\"), rule = \"1se\").nonzero",
         |call| call.get("alpha").and_then(|alpha| penalised(call, alpha)),
@@ -43,8 +44,11 @@ fn penalised(call: &mut Call, alpha: f64) -> Result<Value> {
         return Err(call.mismatch("alpha", "0, or from 0.001 to 1"));
     }
     let specification = formula::specify(call)?;
-    let model =
-        Penalised { terms: specification.terms.clone(), family: options::family(call, &specification.frame)?, alpha };
+    let model = Penalised {
+        terms: specification.terms.clone(),
+        family: options::family(call, &specification.frame, |_| true)?,
+        alpha,
+    };
     let recipe = options::tuned(
         call,
         model,

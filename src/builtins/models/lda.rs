@@ -15,7 +15,7 @@ use crate::table::{Matrix, Names};
 
 pub const BUILTINS: &[Builtin] = &[declare(
     "lda(formula, d?, prior?, components?)",
-    "Linear discriminant analysis. The priors are the class sizes unless given; `components` classifies on the first \
+    "Linear discriminant analysis. The priors are the class shares unless given; `components` classifies on the first \
      axes only. Fields: means, axes, scores, explained, f, prior.",
     "LinearDiscriminantAnalysis discriminant",
     "lda(Species ~ ., dataset(\"iris\"))",

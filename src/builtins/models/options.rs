@@ -13,8 +13,10 @@ use crate::table::{Column, Factor, Table};
 const MOST_CANDIDATES: usize = 2000;
 
 /// The `family` option of a method that takes only the canonical ones.
-pub fn family(call: &Call, frame: &Frame) -> Result<Family> {
-    if call.has("family") { call.choice("family", &Family::NAMED[..4]) } else { Ok(frame.natural_family()) }
+/// The `family` option, among those that the method `allows`.
+pub fn family(call: &Call, frame: &Frame, allows: impl Fn(Family) -> bool) -> Result<Family> {
+    let choices: Vec<_> = Family::NAMED[..4].iter().copied().filter(|&(_, family)| allows(family)).collect();
+    if call.has("family") { call.choice("family", &choices) } else { Ok(frame.natural_family()) }
 }
 
 /// The `level` of an interval.

@@ -29,6 +29,9 @@ pub fn table(model: &Model, context: &Context) -> Result<Table> {
     }
     table.set("df_resid", column(|test| test.summary.df_resid))?;
     table.set("log10_bf", column(|test| test.log10_bf))?;
+    if tests.iter().any(|test| (test.p - test.summary.p()).abs() > 1e-6 * test.p) {
+        context.note("a curve takes more from pure noise than its df, so p counts more than the table's df");
+    }
     if tests.iter().any(|test| test.squares.is_some()) {
         table.set("ss", column(|test| test.squares.unwrap_or(f64::NAN)))?;
     }

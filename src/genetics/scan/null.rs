@@ -115,8 +115,8 @@ impl Cells<'_> {
     /// From the columns' `products` with the trait's residuals, which had this `length` before they were scaled to 1.
     pub fn regress(&mut self, whitener: &Whitener, products: &mut [f64], length: f64, units: &[f64]) {
         // The LODs are far from cache, so they are written once and never read.
-let mut explained = vec![0.0; self.lod.len()];
-whitener.explain(products, &mut explained);
+        let mut explained = vec![0.0; self.lod.len()];
+        whitener.explain(products, &mut explained);
         let df = (self.sizes.n - self.sizes.q - 1) as f64;
         for j in (0..self.effect.len()).filter(|_| products.len() == whitener.positions()) {
             let slope = length * whitener.factor(j, 0, 0);

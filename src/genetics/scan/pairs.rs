@@ -158,7 +158,6 @@ fn test_tiles(first: &Tile, second: &Tile) -> [Vec<f64>; 2] {
         let mut lods = vec![0.0; explained.len()];
         to_lods(&explained, rows, &mut lods);
         lods
-    
     })
 }
 

@@ -45,9 +45,19 @@ fn note_unsaved(panel: &Population, saved: &[&str], context: &Context) {
     }
 }
 
-/// A phenotype as the .fam writes it, if it would be read back the same.
+/// A phenotype as the .fam writes it, if it would mean the same when read back.
 fn fam_values(panel: &Population, name: &str) -> Option<Vec<f64>> {
-    let values = panel.pheno.column(name).ok()?.numbers()?;
+    let column = panel.pheno.column(name).ok()?;
+    if name == "sex" && column.is_text() {
+        let code = |label: Option<Text>| match label.map(|label| label.to_lowercase()).as_deref() {
+            Some("m" | "male") => Some(1.0),
+            Some("f" | "female") => Some(2.0),
+            Some(_) => None,
+            None => Some(f64::NAN),
+        };
+        return column.labels().into_iter().map(code).collect();
+    }
+    let values = column.numbers()?;
     let is_among = |codes: &[f64]| values.iter().all(|value| value.is_nan() || codes.contains(value));
     match name {
         "sex" => is_among(&[1.0, 2.0]).then(|| values.to_vec()),
