@@ -18,10 +18,42 @@ type Run = Rc<dyn Fn(&Interp, &[Value], usize) -> f64>;
 #[derive(Clone)]
 pub enum Floats {
     Number(f64),
-    Variable(Variable),
-    /// A variable plus a number, as in `i - 1`. It is common enough to be spared a call.
-    Shifted(Variable, f64),
+    Variable(Shifted),
     Compound(Run),
+}
+
+/// A variable plus a number. `i - 1` is common enough to be spared a call.
+#[derive(Clone, Copy)]
+pub struct Shifted(Variable, f64);
+
+/// One kind of `Floats`. Code that is made for each kind need not ask which it has.
+trait Operand: 'static {
+    fn get(&self, interp: &Interp, slots: &[Value], depth: usize) -> f64;
+}
+
+impl Operand for f64 {
+    #[inline(always)]
+    fn get(&self, _: &Interp, _: &[Value], _: usize) -> f64 {
+        *self
+    }
+}
+
+impl Operand for Shifted {
+    #[inline(always)]
+    fn get(&self, interp: &Interp, slots: &[Value], _: usize) -> f64 {
+        let Shifted(variable, shift) = *self;
+        if let Some(Value::Number(x)) = variable.local.and_then(|slot| slots.get(slot as usize)) {
+            return x + shift;
+        }
+        if let Value::Number(x) = held(interp, slots, variable) { x + shift } else { f64::NAN }
+    }
+}
+
+impl Operand for Run {
+    #[inline(always)]
+    fn get(&self, interp: &Interp, slots: &[Value], depth: usize) -> f64 {
+        self(interp, slots, depth)
+    }
 }
 
 #[inline(always)]
@@ -32,24 +64,28 @@ fn held<'a>(interp: &'a Interp, slots: &'a [Value], variable: Variable) -> &'a V
     }
 }
 
-#[inline(always)]
-fn number(interp: &Interp, slots: &[Value], variable: Variable) -> f64 {
-    if let Some(Value::Number(x)) = variable.local.and_then(|slot| slots.get(slot as usize)) {
-        return *x;
-    }
-    if let Value::Number(x) = held(interp, slots, variable) { *x } else { f64::NAN }
-}
-
 fn compound(run: impl Fn(&Interp, &[Value], usize) -> f64 + 'static) -> Floats {
     Floats::Compound(Rc::new(run))
 }
 
 fn binary(a: Floats, b: Floats, apply: impl Fn(f64, f64) -> f64 + 'static) -> Floats {
-    match (a, b) {
-        (a, Floats::Number(b)) => compound(move |interp, slots, depth| apply(a.run(interp, slots, depth), b)),
-        (Floats::Number(a), b) => compound(move |interp, slots, depth| apply(a, b.run(interp, slots, depth))),
-        (a, b) => compound(move |interp, slots, depth| apply(a.run(interp, slots, depth), b.run(interp, slots, depth))),
+    match a {
+        Floats::Number(a) => with_left(a, b, apply),
+        Floats::Variable(a) => with_left(a, b, apply),
+        Floats::Compound(a) => with_left(a, b, apply),
     }
+}
+
+fn with_left(a: impl Operand, b: Floats, apply: impl Fn(f64, f64) -> f64 + 'static) -> Floats {
+    match b {
+        Floats::Number(b) => with_both(a, b, apply),
+        Floats::Variable(b) => with_both(a, b, apply),
+        Floats::Compound(b) => with_both(a, b, apply),
+    }
+}
+
+fn with_both(a: impl Operand, b: impl Operand, apply: impl Fn(f64, f64) -> f64 + 'static) -> Floats {
+    compound(move |interp, slots, depth| apply(a.get(interp, slots, depth), b.get(interp, slots, depth)))
 }
 
 fn element<const N: usize>(variable: Variable, indexes: [Floats; N]) -> Floats {
@@ -95,8 +131,7 @@ impl Floats {
     pub fn run(&self, interp: &Interp, slots: &[Value], depth: usize) -> f64 {
         match self {
             Floats::Number(x) => *x,
-            Floats::Variable(variable) => number(interp, slots, *variable),
-            Floats::Shifted(variable, shift) => number(interp, slots, *variable) + shift,
+            Floats::Variable(variable) => variable.get(interp, slots, depth),
             Floats::Compound(run) => run(interp, slots, depth),
         }
     }
@@ -105,7 +140,8 @@ impl Floats {
     pub fn of_simple(node: &Node) -> Option<Floats> {
         match &node.code {
             Code::Number(x) => Some(Floats::Number(*x)),
-            Code::Variable(variable) => Some(Floats::Variable(*variable)),
+            // Adding −0 changes no number, not even the sign of a zero.
+            Code::Variable(variable) => Some(Floats::Variable(Shifted(*variable, -0.0))),
             Code::Scalar(floats, _) => Some(floats.clone()),
             _ => None,
         }
@@ -117,7 +153,7 @@ impl Floats {
             Code::Binary(op @ (Op::Add | Op::Subtract), a, b)
                 if let (&Code::Variable(variable), &Code::Number(x)) = (&a.code, &b.code) =>
             {
-                Floats::Shifted(variable, if *op == Op::Add { x } else { -x })
+                Floats::Variable(Shifted(variable, if *op == Op::Add { x } else { -x }))
             }
             Code::Binary(Op::Add, a, b) => binary(part(a)?, part(b)?, |a, b| a + b),
             Code::Binary(Op::Subtract, a, b) => binary(part(a)?, part(b)?, |a, b| a - b),
