@@ -120,6 +120,12 @@ fn a_point_that_is_not_used_gets_a_note() {
 }
 
 #[test]
+fn a_plain_result_points_to_where_it_is_derived() {
+    eval("explain(adjust([0.01, 0.2]))").failed(&["explain(~ adjust(p))"]);
+    eval("explain(cor(1:3, [1, 3, 2]))").failed(&["cor_test"]);
+}
+
+#[test]
 fn a_loess_says_where_ties_lower_its_degree() {
     // A window of 10 rows reaches the next value, which gets no weight, so it holds one distinct value.
     let tied = eval("x = repeat(1:4, 5); y = x + sin(1:20); loess(y ~ x, span = 0.5)").passed().out.replace('\n', " ");

@@ -1,11 +1,12 @@
 //! Derivations: scripts whose prose and assignments are shown as they run.
 
 mod audit;
+mod plain;
 mod rounding;
 mod working;
 
 use crate::error::{Error, Result, bail};
-use crate::lang::{Builtin, Call, Fields, FromValue, Interp, Object, Scope, Value, declare, show};
+use crate::lang::{Builtin, Call, Derivation, Fields, FromValue, Interp, Object, Scope, Value, declare, show};
 use crate::render::Block;
 use crate::runtime::Context;
 use crate::syntax::source::{Origin, Span};
@@ -46,7 +47,7 @@ const DERIVATIONS: &[(&str, &str)] = derivations! {
     "relatives" "scan_score" "founder_chain" "founder_evidence" "founder_locus" "polygenic" "genomic_accuracy"
     "structure" "hardy_weinberg" "segregation"
     "loess" "linear_smoother" "spline" "gam" "lasso" "pls" "pca" "pcr" "lda"
-    "t_test" "rank_test" "table_test" "cor_test" "p_value"
+    "t_test" "rank_test" "table_test" "cor_test" "p_value" "adjust"
 };
 
 /// The derivations that work at one point, which `at` chooses.
@@ -215,6 +216,9 @@ fn explain(call: &mut Call) -> Result<Value> {
     if let Value::Formula(quoted) = subject.clone()
         && quoted.response.is_none()
     {
+        if let Some(derivation) = plain::of_quoted(&quoted, call.interp)? {
+            return work_through(derivation, subject, call);
+        }
         let Working { result, sides, .. } =
             working::work_out(call.interp, None, &quoted.terms, &quoted.captured, quoted.scope)?;
         if result.cells().is_some() {
@@ -238,9 +242,14 @@ fn explain(call: &mut Call) -> Result<Value> {
         _ => None,
     };
     let Some(derivation) = derivation else {
-        bail!("`explain` derives a model, evidence, scan or test, and this is {}", subject.describe();
-            "for a plain expression, write `:explain EXPR`, or `explain(~ EXPR)`");
+        let written = call.span("x").map_or("", |span| call.interp.sources.text(span));
+        let error = format!("`explain` derives a model, evidence, scan or test, and this is {}", subject.describe());
+        return Err(Error::new(error).hint(plain::hint(written)));
     };
+    work_through(derivation, subject, call)
+}
+
+fn work_through(derivation: Derivation, subject: Value, call: &mut Call) -> Result<Value> {
     if !call.value("at").is_nothing() && !LOCAL.contains(&derivation.file) {
         let note = "`at` is not used here: it chooses the point for a scan, a map, a check, a loess or a spline";
         call.interp.context.note(note);

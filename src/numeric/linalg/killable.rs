@@ -4,6 +4,7 @@ use super::{Matrix, View};
 use crate::runtime::Result;
 
 /// Runs `factorise`, which works on `a` with one thread. Under `Context::abandonable`, cancelling ends it.
+#[cfg_attr(not(unix), allow(unused_variables))]
 pub fn killable<const N: usize>(
     a: View,
     factorise: impl FnOnce() -> Option<[Matrix; N]>,
