@@ -124,3 +124,15 @@ fn working_copies_are_refused_in_time() {
             .refusal(&["too large"], call)
     });
 }
+
+/// Under a cap on addresses, the memory that small values gave back is of no use to a large matrix.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_kinship_is_refused_when_the_free_memory_is_in_pieces() {
+    let code = "x = simulate_cross(2500, chromosomes = 2); pieces = []
+        while try(() => len(repeat(0.5, 1.3e6)) > 0, false) { pieces = concat(pieces, [{a: repeat(0.5, 1.3e6)}]) }
+        for i in 1:len(pieces) { if i % 5 > 0 { pieces[i] = 0 } }
+        s = scan(x, 'y', kinship = 'loco', step = 0)";
+    let run = Folder::new().run_capped(rlimit::Resource::AS, 1000 << 20, &["--threads", "2", "-e", code]);
+    assert!(run.status == Some(0) || run.err.contains("too large"), "{:?}\n{}", run.status, run.err);
+}

@@ -179,7 +179,7 @@ impl Object for Heritability {
     fn derivation(&self, _: &mut Call) -> Result<Derivation> {
         let rows = &self.fit.rows;
         let likelihood = self.fit.likelihood();
-        let (kinship, size) = crate::genetics::kinship::centred_on(&self.data.products, rows);
+        let (kinship, size) = crate::genetics::kinship::centred_on(&self.data.products, rows)?;
         let grid: Vec<f64> = (0..2000).map(|i| (f64::from(i) + 0.5) / 2000.0 * HIGHEST).collect();
         let none = likelihood.at(0.0);
         Ok(Derivation::new("polygenic")

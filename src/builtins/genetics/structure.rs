@@ -80,7 +80,7 @@ impl Object for Components {
 
     fn derivation(&self, call: &mut Call) -> Result<Derivation> {
         let context = &call.interp.context;
-        let products = self.population.kinship(self.population.usual_reading(), false, context)?.products();
+        let products = self.population.kinship(self.population.usual_reading(), false, context)?.products()?;
         Ok(Derivation::new("structure").with("_products", products).with("id", self.population.ids[0].clone()))
     }
 

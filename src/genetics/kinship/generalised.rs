@@ -13,7 +13,7 @@ use crate::genetics::scan::traits::null_basis;
 
 use crate::numeric::linalg::symmetric::Lower;
 use crate::numeric::linalg::{self, Matrix};
-use crate::runtime::Context;
+use crate::runtime::{Context, memory};
 
 pub struct Covariance {
     /// That of the null model.
@@ -38,7 +38,7 @@ impl Covariance {
             bail!("the trait does not vary beyond its covariates, so there is nothing to explain");
         };
         let matrix = kinship.on(rows, &[], context)?;
-        let projected = Projected::new(matrix.clone(), null_basis(&vec![1.0; rows.len()], null));
+        let projected = Projected::new(memory::copy(&matrix)?, null_basis(&vec![1.0; rows.len()], null));
         let h2 = reml::heritabilities(&projected, Matrix::from_vec(rows.len(), 1, plain.residuals), context)?[0];
         Ok(Covariance { h2, origin: kinship.description(), rows: rows.to_vec(), kinship: matrix })
     }
@@ -53,7 +53,7 @@ impl Covariance {
 
     /// The null of a trait beside some columns, all on the rows in use.
     pub fn whitened(&self, y: &[f64], null: &[Vec<f64>], context: &Context) -> Result<Option<Whitened>> {
-        Ok(Whitened::measured(&[y], null, self.kinship.clone(), Some(self.h2), context)?.remove(0))
+        Ok(Whitened::measured(&[y], null, memory::copy(&self.kinship)?, Some(self.h2), context)?.remove(0))
     }
 }
 

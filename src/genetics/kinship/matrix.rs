@@ -65,8 +65,8 @@ pub fn autosomal_blocks(source: &dyn Source) -> Vec<Block> {
 }
 
 /// Some rows and the same columns, centred, and the mean of their diagonal: 0 if only rounding is left.
-pub fn centred_on(matrix: &Matrix, rows: &[usize]) -> (Matrix, f64) {
-    let mut values = Vec::with_capacity(rows.len() * rows.len());
+pub fn centred_on(matrix: &Matrix, rows: &[usize]) -> Result<(Matrix, f64)> {
+    let mut values = memory::reserve(rows.len(), rows.len())?;
     for column in rows.iter().map(|&row| linalg::column(matrix, row)) {
         values.extend(rows.iter().map(|&row| column[row]));
     }
@@ -78,12 +78,12 @@ pub fn centred_on(matrix: &Matrix, rows: &[usize]) -> (Matrix, f64) {
         column.iter_mut().zip(&means).for_each(|(value, mean)| *value += overall - (mean + own_mean));
     }
     let size = part.diagonal().mean();
-    (part, if size.abs() > 1e-11 * before { size } else { 0.0 })
+    Ok((part, if size.abs() > 1e-11 * before { size } else { 0.0 }))
 }
 
-fn scaled_on(matrix: &Matrix, rows: &[usize]) -> Matrix {
-    let (centred, size) = centred_on(matrix, rows);
-    centred * if size > 0.0 { 1.0 / size } else { 0.0 }
+fn scaled_on(matrix: &Matrix, rows: &[usize]) -> Result<Matrix> {
+    let (centred, size) = centred_on(matrix, rows)?;
+    Ok(centred * if size > 0.0 { 1.0 / size } else { 0.0 })
 }
 
 fn check_size(individuals: usize) -> Result<()> {
@@ -157,7 +157,7 @@ impl Kinship {
                 "its rows and its columns must be in the same order");
         }
         symmetric::mirror(&mut total);
-        let (mut centred, size) = centred_on(&total, &Vec::from_iter(0..count));
+        let (mut centred, size) = centred_on(&total, &Vec::from_iter(0..count))?;
         (0..count).for_each(|i| centred[(i, i)] += ROUNDING * size);
         if size <= 0.0 || Lower::of(centred, context).is_err() {
             context.check()?;
@@ -195,14 +195,14 @@ impl Kinship {
     }
 
     /// The products of the centred genotypes, for everyone.
-    pub fn products(&self) -> Matrix {
-        centred_on(&self.total, &Vec::from_iter(0..self.total.nrows())).0
+    pub fn products(&self) -> Result<Matrix> {
+        Ok(centred_on(&self.total, &Vec::from_iter(0..self.total.nrows()))?.0)
     }
 
     /// K for some rows, centred on them and with a mean diagonal of 1, from all but some groups of chromosomes.
     pub fn on(&self, rows: &[usize], left_out: &[usize], context: &Context) -> Result<Matrix> {
         let Some(markers) = self.markers.as_ref().filter(|_| !left_out.is_empty()) else {
-            return Ok(scaled_on(&self.total, rows));
+            return scaled_on(&self.total, rows);
         };
         let mut rest = if markers.kept.is_empty() {
             let blocks: Vec<Block> = left_out.iter().flat_map(|&group| markers.groups[group].clone()).collect();
@@ -211,7 +211,7 @@ impl Kinship {
             left_out.iter().map(|&group| &markers.kept[group]).sum()
         };
         rest.zip_apply(&self.total, |part, total| *part = total - *part);
-        Ok(scaled_on(&rest, rows))
+        scaled_on(&rest, rows)
     }
 }
 

@@ -54,7 +54,7 @@ impl Data {
         if y.iter().chain(covariates.iter().flatten()).any(|x| x.abs() > 1e100) {
             bail!("a trait or covariate is infinite, or beyond 1e100");
         }
-        Ok(Data { y, covariates, products: kinship.products(), source: kinship.source().cloned() })
+        Ok(Data { y, covariates, products: kinship.products()?, source: kinship.source().cloned() })
     }
 
     pub fn rows(&self) -> Vec<usize> {
@@ -74,7 +74,7 @@ impl Data {
             bail!("{n} individuals have the trait and every covariate, which is too few");
         }
         let length = to_unit_residuals(&mut residuals, &basis);
-        let (kinship, size) = centred_on(&self.products, rows);
+        let (kinship, size) = centred_on(&self.products, rows)?;
         if length == 0.0 || size <= 0.0 {
             bail!("both the trait, beyond its covariates, and the genotypes must vary among these individuals");
         }

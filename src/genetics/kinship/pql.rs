@@ -8,7 +8,7 @@ use super::whitening::{Projected, Whitening};
 use crate::error::{Result, bail};
 use crate::genetics::scan::traits::null_basis;
 use crate::numeric::linalg::Matrix;
-use crate::runtime::Context;
+use crate::runtime::{Context, memory};
 use std::f64::consts::PI;
 
 /// The variance of the logistic distribution. With it, τ is stated as a share of the liability, like h².
@@ -43,7 +43,10 @@ fn step(
     let chances: Vec<f64> = eta.iter().map(|eta| 1.0 / (1.0 + (-eta).exp())).collect();
     let scales: Vec<f64> = chances.iter().map(|chance| (chance * (1.0 - chance)).sqrt()).collect();
     let working_response: Vec<f64> = (0..y.len()).map(|i| eta[i] + (y[i] - chances[i]) / scales[i].powi(2)).collect();
-    let scaled = kinship.map_with_location(|i, j, value| scales[i] * value * scales[j]);
+    let mut scaled = memory::copy(kinship)?;
+    for (column, own) in scaled.as_mut_slice().chunks_mut(y.len()).zip(&scales) {
+        column.iter_mut().zip(&scales).for_each(|(value, scale)| *value = scale * *value * own);
+    }
     let projected = Projected::new(scaled, null_basis(&scales, covariates));
     let estimate = || {
         let independent = Whitening::independent(projected.basis.clone()).scaled_by(scales.clone());

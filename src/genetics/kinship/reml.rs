@@ -7,7 +7,7 @@ use crate::numeric::linalg::band::Band;
 use crate::numeric::linalg::kernels::{inline_fold, inline_ln};
 use crate::numeric::linalg::{self, Matrix};
 use crate::numeric::optimise::{integrate, scalar};
-use crate::runtime::Context;
+use crate::runtime::{Context, memory};
 use multiversion::multiversion;
 use std::f64::consts::LN_10;
 
@@ -37,7 +37,7 @@ fn on_diagonal(values: &[f64], genetic: f64, noise: f64, x: &[f64]) -> (f64, f64
 impl Form {
     /// Turns `residuals` into its coordinates.
     pub fn banded(kinship: &Projected, residuals: &mut Matrix, context: &Context) -> Result<Form> {
-        Ok(Form::Band(Band::of(kinship.matrix.clone(), residuals, context)?))
+        Ok(Form::Band(Band::of(memory::copy(&kinship.matrix)?, residuals, context)?))
     }
 
     /// For V = genetic·K + noise·I: ln det V and xᵀV⁻¹x.

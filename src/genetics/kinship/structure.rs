@@ -19,7 +19,7 @@ pub struct Structure {
 
 impl Structure {
     pub fn of(kinship: &Kinship, context: &Context) -> Result<Structure> {
-        let products = kinship.products();
+        let products = kinship.products()?;
         let is_slow = linalg::is_slow(products.as_view());
         let (values, vectors) = context.abandonable(is_slow, move || linalg::eigen(products.as_view()))??;
         let total = describe::sum(&values);

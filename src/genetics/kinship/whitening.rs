@@ -6,7 +6,7 @@
 use crate::error::Result;
 use crate::numeric::linalg::symmetric::{self, Lower};
 use crate::numeric::linalg::{self, Matrix, Operand, kernels};
-use crate::runtime::Context;
+use crate::runtime::{Context, memory};
 
 /// A column with no more than this share of its length left lies in the null.
 const DEPENDENT: f64 = 1e-6;
@@ -44,7 +44,7 @@ impl Projected {
     pub fn whitening(&self, genetic: f64, noise: f64, context: &Context) -> Result<Whitening> {
         let mut whitening = Whitening::independent(self.basis.clone());
         if genetic > 0.0 {
-            let mut covariance = &self.matrix * genetic;
+            let mut covariance = memory::mapped(&self.matrix, |kinship| genetic * kinship)?;
             (0..covariance.nrows()).for_each(|i| covariance[(i, i)] += noise);
             whitening.factor = Some(Lower::of(covariance, context)?);
         }

@@ -117,7 +117,8 @@ pub fn products(calls: &Calls, markers: &[usize], context: &Context) -> Result<M
         let gapped = whole.iter().filter(|(_, counts)| counts.missing > 0);
         for gapped in gapped.map(|(marker, counts)| (*marker, counts.mean)).collect::<Vec<_>>().chunks(AS_NUMBERS) {
             context.check()?;
-            add_missing(calls, gapped, halves.get_or_insert_with(|| Matrix::zeros(n, n)));
+            let sums = halves.take().map_or_else(|| memory::zeros(n, n), Ok)?;
+            add_missing(calls, gapped, halves.insert(sums));
         }
         for markers in fractional.chunks(AS_NUMBERS) {
             context.check()?;
@@ -150,6 +151,6 @@ mod tests {
         };
         let z = linalg::from_columns(150, &values.iter().map(centred).collect::<Vec<_>>());
         let found = products(&calls, &Vec::from_iter(0..700), &Context::default()).unwrap();
-        assert!((centred_on(&found, &Vec::from_iter(0..150)).0 - &z * z.transpose()).amax() < 1e-9);
+        assert!((centred_on(&found, &Vec::from_iter(0..150)).unwrap().0 - &z * z.transpose()).amax() < 1e-9);
     }
 }

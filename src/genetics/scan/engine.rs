@@ -136,7 +136,12 @@ impl Lods {
 }
 
 pub fn nulls_at_once(model: &Model) -> usize {
-    if model.kinship.is_some() { (KINSHIP_AT_ONCE / model.source.individuals().pow(2)).max(1) } else { usize::MAX }
+    if model.kinship.is_none() {
+        return usize::MAX;
+    }
+    let n = model.source.individuals();
+    let has_room = memory::check_room(n, 4 * n * rayon::current_num_threads()).is_ok();
+    if has_room { (KINSHIP_AT_ONCE / (n * n)).max(1) } else { 1 }
 }
 
 fn run_group(

@@ -5,6 +5,7 @@ mod meter;
 pub use meter::Metered;
 
 use super::{Error, Result};
+use nalgebra::DMatrix;
 use rayon::prelude::*;
 use std::sync::LazyLock;
 
@@ -46,7 +47,22 @@ pub fn check(rows: usize, cols: usize) -> Result<()> {
 /// Refuses working space for `rows` × `cols` numbers if it cannot fit beside what is in use.
 pub fn check_room(rows: usize, cols: usize) -> Result<()> {
     let bytes = 8.0 * rows as f64 * cols as f64;
-    if bytes < SMALL || bytes + meter::in_use() as f64 <= ceiling() as f64 { Ok(()) } else { Err(full(bytes)) }
+    if bytes < SMALL {
+        return Ok(());
+    }
+    if bytes + meter::in_use() as f64 > ceiling() as f64 {
+        return Err(full(bytes));
+    }
+    // Under a cap on addresses, what is free may lie in pieces that are too small. Asking for it touches no page.
+    room_for::<u8>(bytes as usize).map(|room| drop(std::hint::black_box(room)))
+}
+
+fn room_for<T>(count: usize) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    let bytes = count as f64 * size_of::<T>() as f64;
+    let refused = |_| Error::MemoryFull(format!("the system refused another {}", gigabytes(bytes)));
+    values.try_reserve_exact(count).map_err(refused)?;
+    Ok(values)
 }
 
 #[inline]
@@ -64,24 +80,30 @@ fn full(more: f64) -> Error {
 /// An empty vector with room for `rows` × `cols` items.
 pub fn reserve<T>(rows: usize, cols: usize) -> Result<Vec<T>> {
     check(rows, cols.saturating_mul(size_of::<T>().div_ceil(8)))?;
-    let mut values = Vec::new();
-    let refused = |_| {
-        Error::MemoryFull(format!("the system refused another {}", gigabytes((rows * cols * size_of::<T>()) as f64)))
-    };
-    values.try_reserve_exact(rows * cols).map_err(refused)?;
-    Ok(values)
+    room_for(rows * cols)
 }
 
-pub fn zeros(rows: usize, cols: usize) -> Result<nalgebra::DMatrix<f64>> {
+/// As `Matrix::map`, for a matrix so large that a copy may not fit.
+pub fn mapped(matrix: &DMatrix<f64>, change: impl Fn(f64) -> f64) -> Result<DMatrix<f64>> {
+    let mut values = reserve(matrix.nrows(), matrix.ncols())?;
+    values.extend(matrix.as_slice().iter().map(|&x| change(x)));
+    Ok(DMatrix::from_vec(matrix.nrows(), matrix.ncols(), values))
+}
+
+pub fn copy(matrix: &DMatrix<f64>) -> Result<DMatrix<f64>> {
+    mapped(matrix, |x| x)
+}
+
+pub fn zeros(rows: usize, cols: usize) -> Result<DMatrix<f64>> {
     check(rows, cols)?;
-    Ok(nalgebra::DMatrix::from_vec(rows, cols, vec![0.0; rows * cols]))
+    Ok(DMatrix::from_vec(rows, cols, vec![0.0; rows * cols]))
 }
 
 /// For a matrix whose every page will be used: all the threads write it, where `zeros` leaves that to one or to later.
-pub fn filled(rows: usize, cols: usize, value: f64) -> Result<nalgebra::DMatrix<f64>> {
+pub fn filled(rows: usize, cols: usize, value: f64) -> Result<DMatrix<f64>> {
     let mut values = reserve(rows, cols)?;
     values.par_extend(rayon::iter::repeat_n(value, rows * cols).with_min_len(1 << 18));
-    Ok(nalgebra::DMatrix::from_vec(rows, cols, values))
+    Ok(DMatrix::from_vec(rows, cols, values))
 }
 
 #[cfg(test)]
