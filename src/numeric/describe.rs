@@ -99,10 +99,24 @@ pub fn sorted(x: &[f64]) -> Vec<f64> {
             crate::runtime::interrupt::checkpoint_for(x.to_bits());
             sort_key(*x)
         });
-    } else {
-        sorted.par_sort_unstable_by_key(|x| sort_key(*x));
+        return sorted;
     }
-    sorted
+    let mut keys: Vec<u64> = sorted.into_iter().map(sort_key).collect();
+    sort_in_parts(&mut keys, rayon::current_num_threads());
+    keys.into_iter().map(from_sort_key).collect()
+}
+
+fn from_sort_key(key: u64) -> f64 {
+    f64::from_bits(key ^ (((!key as i64) >> 63) as u64 | 1 << 63))
+}
+
+/// The standard library sorts integers at twice rayon's speed for each thread, so the threads each give it a part.
+fn sort_in_parts(keys: &mut [u64], parts: usize) {
+    if parts < 2 || keys.len() < 1 << 15 {
+        return keys.sort_unstable();
+    }
+    let (lower, _, upper) = keys.select_nth_unstable(keys.len() / 2);
+    rayon::join(|| sort_in_parts(lower, parts.div_ceil(2)), || sort_in_parts(upper, parts.div_ceil(2)));
 }
 
 /// The distinct values, rising.
@@ -142,10 +156,21 @@ pub fn quantiles(x: &[f64], shares: &[f64]) -> Vec<f64> {
 }
 
 /// The least and the greatest of the values that are present.
+#[multiversion::multiversion(targets = "simd")]
 pub fn range(x: &[f64]) -> (f64, f64) {
-    x.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), &x| {
-        (if x < low { x } else { low }, if x > high { x } else { high })
-    })
+    let lower = |low: f64, x: f64| if x < low { x } else { low };
+    let higher = |high: f64, x: f64| if x > high { x } else { high };
+    let mut lows = [f64::INFINITY; 16];
+    let mut highs = [f64::NEG_INFINITY; 16];
+    let (runs, rest) = x.as_chunks::<16>();
+    for run in runs {
+        for lane in 0..16 {
+            lows[lane] = lower(lows[lane], run[lane]);
+            highs[lane] = higher(highs[lane], run[lane]);
+        }
+    }
+    let low = lows.iter().chain(rest).copied().fold(f64::INFINITY, lower);
+    (low, highs.iter().chain(rest).copied().fold(f64::NEG_INFINITY, higher))
 }
 
 /// The position of the first greatest value that is present.

@@ -55,6 +55,8 @@ pub struct Candidates<'a> {
     genotypes: Genotypes<'a>,
     /// Each candidate's columns that are not zero.
     columns: Vec<Vec<usize>>,
+    /// How many each has.
+    widths: Vec<usize>,
     /// Each column's product with the trait.
     pub with_trait: Vec<f64>,
     squares: &'a [Vec<f64>],
@@ -135,10 +137,12 @@ impl<'a> Candidates<'a> {
             (-slope * n as f64 / 2.0, offset * LN_10)
         };
         let ln_odds = (expected / (count as f64 - expected)).ln();
+        let columns: Vec<Vec<usize>> = (0..count).map(filled).collect();
         Candidates {
             data,
             genotypes,
-            columns: (0..count).map(filled).collect(),
+            widths: columns.iter().map(Vec::len).collect(),
+            columns,
             with_trait,
             floors: (0..*effects).map(|a| squares[entry(a, a)].iter().map(floor).collect()).collect(),
             squares,
@@ -175,10 +179,14 @@ impl<'a> Candidates<'a> {
         self.ln_bayes_factor_from_log(loci, effects, unexplained.max(LEAST_UNEXPLAINED).ln())
     }
 
-    #[inline]
+    /// The slope and offset of ln BF in ln of what is unexplained. A lone locus of many founders follows a curve instead.
+    fn line(&self, loci: usize, effects: usize) -> Option<(f64, f64)> {
+        let is_curve = loci == 1 && self.data.has_founders && effects > FEW_EFFECTS;
+        self.lines.get(effects).map_or(Some((0.0, f64::NEG_INFINITY)), |&line| (!is_curve).then_some(line))
+    }
+
     fn ln_bayes_factor_from_log(&self, loci: usize, effects: usize, ln_unexplained: f64) -> f64 {
-        let Some((slope, offset)) = self.lines.get(effects) else { return f64::NEG_INFINITY };
-        if loci != 1 || !self.data.has_founders || effects <= FEW_EFFECTS {
+        if let Some((slope, offset)) = self.line(loci, effects) {
             return slope * ln_unexplained + offset;
         }
         let n = self.data.null.residuals.len();
@@ -285,10 +293,21 @@ impl<'a> Candidates<'a> {
         to_ln_unexplained(&mut weights, unexplained);
         let ln_prior = self.ln_prior(set.iter().copied());
 
-        for (j, (weight, rank)) in weights.iter_mut().zip(whitener.ranks()).enumerate() {
-            let is_new = rank > 0 && rank == self.columns[j].len();
-            let ln_bayes_factor = self.ln_bayes_factor_from_log(set.len() + 1, rows.len() + rank, *weight);
-            *weight = if is_new { ln_bayes_factor + ln_prior + self.ln_prior_odds[j] } else { f64::NEG_INFINITY };
+        let ranks = whitener.ranks();
+        let ln_unexplained = std::mem::replace(&mut weights, vec![f64::NEG_INFINITY; self.count()]);
+        for rank in 1..=self.floors.len() {
+            let effects = rows.len() + rank;
+            match self.line(set.len() + 1, effects) {
+                Some((slope, offset)) => {
+                    weigh(self, &mut weights, &ln_unexplained, &ranks, rank, [slope, offset + ln_prior])
+                }
+                None => {
+                    for j in (0..self.count()).filter(|&j| ranks[j] == rank && self.widths[j] == rank) {
+                        let ln_bayes_factor = self.ln_bayes_factor_from_log(set.len() + 1, effects, ln_unexplained[j]);
+                        weights[j] = ln_bayes_factor + ln_prior + self.ln_prior_odds[j];
+                    }
+                }
+            }
         }
         let barred = set.iter().chain(members.iter().flat_map(|member| &member.twins));
         barred.for_each(|&candidate| weights[candidate] = f64::NEG_INFINITY);
@@ -300,4 +319,14 @@ impl<'a> Candidates<'a> {
 #[multiversion(targets = "simd")]
 fn to_ln_unexplained(explained: &mut [f64], unexplained: f64) {
     explained.iter_mut().for_each(|x| *x = inline_ln((unexplained - *x).max(LEAST_UNEXPLAINED)));
+}
+
+/// Sets the weight of each candidate that has `rank` columns, and all of them new to the set.
+#[multiversion(targets = "simd")]
+fn weigh(all: &Candidates, weights: &mut [f64], ln_unexplained: &[f64], ranks: &[usize], rank: usize, line: [f64; 2]) {
+    let [slope, offset] = line;
+    let is_new = ranks.iter().zip(&all.widths).map(|(&new, &width)| (new == rank) & (width == rank));
+    for (((weight, is_new), left), odds) in weights.iter_mut().zip(is_new).zip(ln_unexplained).zip(&all.ln_prior_odds) {
+        *weight = if is_new { slope * left + offset + odds } else { *weight };
+    }
 }

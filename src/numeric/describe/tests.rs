@@ -71,3 +71,13 @@ fn z_scores_pass_over_missing_values() {
     assert!(scores[3].is_nan());
     assert!(!append_z_scores(&[1.0, 1.0], &mut scores));
 }
+
+#[test]
+fn a_long_sort_and_its_range_match_the_standard_library() {
+    let mut x: Vec<f64> = (0..70_001).map(|i| f64::from(i % 5000).tan()).collect();
+    x.extend([f64::INFINITY, -0.0, f64::NEG_INFINITY]);
+    let mut expected = x.clone();
+    expected.sort_by(f64::total_cmp);
+    assert!(sorted(&x).iter().zip(&expected).all(|(a, b)| a.to_bits() == b.to_bits()));
+    assert_eq!(range(&x[..70_001]), (expected[1], expected[70_002]));
+}

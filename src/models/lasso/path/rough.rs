@@ -15,6 +15,7 @@ pub const MOST_ROWS: usize = 100_000;
 pub struct Rough {
     values: Vec<i16>,
     rows: usize,
+    column_length: f64,
 }
 
 #[multiversion(targets = "simd")]
@@ -36,22 +37,22 @@ fn dots(x: &[i16], others: &[(Vec<i16>, f64)], out: &mut [f64]) {
 }
 
 impl Rough {
-    /// Each column of `x` must have a variance of 1, or be zero.
-    pub fn new(x: &Standardised) -> Rough {
+    /// No column of `x` may be longer than `column_length`.
+    pub fn new(x: &Standardised, column_length: f64) -> Rough {
         let rows = x.n();
         let stride = rows.next_multiple_of(CHUNK);
         let mut values = vec![0; stride * x.columns.len()];
         let fill = |column: &mut Vec<f64>, (j, out): (usize, &mut [i16])| {
             x.write(j, 0, column);
-            round_into(column, LENGTH / (rows as f64).sqrt(), out);
+            round_into(column, LENGTH / column_length, out);
         };
         values.par_chunks_mut(stride).enumerate().with_min_len(256).for_each_init(|| vec![0.0; rows], fill);
-        Rough { values, rows }
+        Rough { values, rows, column_length }
     }
 
     /// The most that a score on these residuals can be off by. Each entry of both vectors is off by at most a half.
     pub fn error(&self, residuals: &[f64]) -> f64 {
-        1.01 * self.rows as f64 * kernels::norm(residuals) / LENGTH
+        1.01 * (self.rows as f64).sqrt() * self.column_length * kernels::norm(residuals) / LENGTH
     }
 
     /// The score of each of the `columns` on each of the `residuals`, a predictor after another.
@@ -61,7 +62,7 @@ impl Rough {
             let length = kernels::norm(residuals).max(1e-300);
             let mut values = vec![0; stride];
             round_into(residuals, LENGTH / length, &mut values);
-            (values, length * (self.rows as f64).sqrt() / (LENGTH * LENGTH))
+            (values, length * self.column_length / (LENGTH * LENGTH))
         };
         let residuals: Vec<(Vec<i16>, f64)> = residuals.iter().map(rounded).collect();
         let mut out = vec![0.0; columns.len() * residuals.len()];
@@ -83,7 +84,7 @@ mod tests {
         values[(3, 0)] = 1e9;
         let columns = linalg::columns(&values);
         let x = Standardised::new(&columns, None, Scaling::Population);
-        let rough = Rough::new(&x);
+        let rough = Rough::new(&x, 77f64.sqrt());
         for residuals in [x.column(0), random(77, 1, 2).as_slice().to_vec(), vec![0.0; 77]] {
             for (j, score) in rough.scores(&Vec::from_iter(0..30), &[&residuals], 1).into_iter().enumerate() {
                 assert!((score - kernels::dot(&x.column(j), &residuals)).abs() <= rough.error(&residuals) + 1e-290);

@@ -10,6 +10,7 @@ use super::rough::{MOST_ROWS, Rough};
 use super::solver::{Penalty, Solver};
 use super::{Response, Solution};
 use crate::models::standardise::Standardised;
+use crate::numeric::describe;
 use crate::numeric::linalg::{self, Matrix, kernels};
 use crate::runtime::{Context, Result};
 use rayon::prelude::*;
@@ -41,6 +42,14 @@ pub fn scores(x: &Standardised, columns: &[usize], residuals: &[&[f64]], in_para
         },
     );
     out
+}
+
+/// The distance of a point from the nearest one between `a` and `b`.
+fn from_chord(point: &Matrix, a: &Matrix, b: &Matrix) -> f64 {
+    let chord = b - a;
+    let offset = point - a;
+    let along = (offset.dot(&chord) / chord.norm_squared().max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
+    (offset - chord * along).norm()
 }
 
 struct Path<'a> {
@@ -81,6 +90,34 @@ impl Path<'_> {
     fn error(&self, residuals: &Matrix) -> f64 {
         let of_class = |residuals| self.rough.as_ref().map_or(0.0, |rough| rough.error(residuals));
         linalg::columns(residuals).into_iter().map(of_class).fold(0.0, f64::max)
+    }
+
+    /// Those of `all` that could be over the penalty at any of some points, each a penalty and its residuals; and the
+    /// scores of all at the last point.
+    ///
+    /// Residuals over their penalty change smoothly along the path. So a score at any point is bounded by those at a few
+    /// landmarks, plus the column's length times the point's distance from the chords between them.
+    fn suspects(&self, all: &[usize], points: &[(f64, &Matrix)], column_length: f64) -> (Vec<usize>, Vec<f64>) {
+        let mut places = vec![0, points.len() / 2, points.len() - 1];
+        places.dedup();
+        let scaled: Vec<Matrix> = points.iter().map(|&(penalty, residuals)| residuals / penalty).collect();
+        let distances = places.windows(2).flat_map(|ends| {
+            (ends[0] + 1..ends[1]).map(|k| from_chord(&scaled[k], &scaled[ends[0]], &scaled[ends[1]]))
+        });
+        let slack = column_length * distances.max_by(f64::total_cmp).unwrap_or(0.0);
+        // With no penalty there is no bound.
+        let share = if points.iter().all(|point| point.0 > 0.0) && slack < 1.0 { 1.0 - slack } else { -1.0 };
+
+        let landmarks = describe::take(points, &places);
+        let classes = self.solver.residuals.ncols();
+        let floor = |&(penalty, residuals): &(f64, &Matrix)| vec![share * penalty - self.error(residuals); classes];
+        let floors: Vec<f64> = landmarks.iter().flat_map(floor).collect();
+        let residuals: Vec<&[f64]> = landmarks.iter().flat_map(|landmark| linalg::columns(landmark.1)).collect();
+        let found = self.scores(all, &residuals);
+        let by_predictor = || found.chunks(floors.len());
+        let is_suspect = |scores: &[f64]| scores.iter().zip(&floors).any(|(score, floor)| score.abs() >= *floor);
+        let suspects = all.iter().zip(by_predictor()).filter(|(_, scores)| is_suspect(scores)).map(|(&j, _)| j);
+        (suspects.collect(), by_predictor().flat_map(|scores| &scores[floors.len() - classes..]).copied().collect())
     }
 
     fn truly_exceeds(&self, (j, class): (usize, usize), residuals: &Matrix, limit: f64) -> bool {
@@ -128,7 +165,9 @@ pub fn follow(
     let all: Vec<usize> = (0..x.columns.len()).filter(|&j| x.factors[j] > 0.0).collect();
     let classes = response.y.ncols();
     let is_small = all.len() * x.n() <= SMALL || all.len() <= 200 || alpha == 0.0;
-    let rough = (!is_small && x.n() <= MOST_ROWS).then(|| Rough::new(x));
+    // Columns keep the length that all the rows gave them, even where a triangle stands in for those.
+    let column_length = response.n.sqrt();
+    let rough = (!is_small && x.n() <= MOST_ROWS).then(|| Rough::new(x, column_length));
     let mut path = Path { x, rough, solver, alpha, strongest: 0.0, working: all.clone(), known: Default::default() };
     path.refresh(0.0);
     path.strongest = path.known.0.iter().fold(0.0, |most, score| score.abs().max(most));
@@ -171,10 +210,12 @@ pub fn follow(
         if pending.is_empty() {
             continue;
         }
+        let points: Vec<(f64, &Matrix)> = pending.iter().map(|(index, left)| (lambdas[*index] * alpha, left)).collect();
+        let suspects;
+        (suspects, outlook) = path.suspects(&all, &points, column_length);
         let residuals: Vec<&[f64]> = pending.iter().flat_map(|(_, residuals)| linalg::columns(residuals)).collect();
-        let found = path.scores(&all, &residuals);
+        let found = path.scores(&suspects, &residuals);
         let width = residuals.len();
-        outlook = found.chunks(width).flat_map(|scores| &scores[width - classes..]).copied().collect();
         // One pass finds the few predictors that are near any of the penalties.
         let lowest =
             |(index, residuals): &(usize, Matrix)| vec![lambdas[*index] * alpha - path.error(residuals); classes];
@@ -182,7 +223,7 @@ pub fn follow(
         let is_near = |(_, scores): &(&usize, &[f64])| {
             scores.iter().zip(&lowest).fold(false, |any, (x, low)| any | (x.abs() > *low))
         };
-        let near: Vec<(&usize, &[f64])> = all.iter().zip(found.chunks(width)).filter(is_near).collect();
+        let near: Vec<(&usize, &[f64])> = suspects.iter().zip(found.chunks(width)).filter(is_near).collect();
         let mut failed = Vec::new();
         for (place, (index, residuals)) in std::mem::take(&mut pending).into_iter().enumerate() {
             let limit = lambdas[index] * alpha + 2.0 * path.tolerance(lambdas[index]);
