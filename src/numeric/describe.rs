@@ -168,7 +168,9 @@ pub fn range(x: &[f64]) -> (f64, f64) {
             lows[lane] = lower(lows[lane], run[lane]);
             highs[lane] = higher(highs[lane], run[lane]);
         }
+        kernels::keep_lanes_together();
     }
+    let (lows, highs) = std::hint::black_box((lows, highs));
     let low = lows.iter().chain(rest).copied().fold(f64::INFINITY, lower);
     (low, highs.iter().chain(rest).copied().fold(f64::NEG_INFINITY, higher))
 }

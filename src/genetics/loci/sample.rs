@@ -13,11 +13,15 @@ use crate::runtime::{Context, Random};
 use multiversion::multiversion;
 use rand::RngExt;
 use rayon::prelude::*;
+use std::collections::VecDeque;
 
 const CHAINS: usize = 4;
 const WARM_UP: usize = 150;
 const FIRST_STEPS: usize = 600;
 const MOST_STEPS: usize = 80_000;
+
+/// A chain often returns to a base that it has just scored.
+const REMEMBERED: usize = 6;
 
 /// The search ends when no inclusion probability has a larger standard error, judged between the chains.
 const WANTED_ERROR: f64 = 0.01;
@@ -36,11 +40,21 @@ struct Tally {
     count: Vec<f64>,
 }
 
+/// The weights of a base and of each addition to it, in proportion.
+struct Base {
+    members: Vec<usize>,
+    alone: f64,
+    with_each: Vec<f64>,
+    with_any: f64,
+}
+
 struct Chain {
     set: Vec<usize>,
     random: Random,
     tally: Tally,
     best: Scored,
+    /// The latest first.
+    recent: VecDeque<Base>,
 }
 
 /// Replaces logs by e^(log − top), with exactly 0 for −∞.
@@ -67,27 +81,38 @@ impl Tally {
 }
 
 impl Chain {
-    fn step(&mut self, candidates: &Candidates) {
-        if !self.set.is_empty() && self.random.random() {
-            self.set.swap_remove(self.random.random_range(0..self.set.len()));
-        }
+    fn score(&mut self, candidates: &Candidates) -> Base {
         let additions = candidates.additions(&self.set);
         let top = describe::range(&additions.with_each).1.max(additions.alone);
         if top > self.best.ln_weight {
             self.best = best_of(&self.set, &additions);
         }
-        let mut weights = additions.with_each;
-        exponentiate(&mut weights, top);
-        let base = (additions.alone - top).exp();
+        let mut with_each = additions.with_each;
+        exponentiate(&mut with_each, top);
+        let alone = (additions.alone - top).exp();
+        Base { members: self.set.clone(), alone, with_any: kernels::sum(&with_each), with_each }
+    }
+
+    fn step(&mut self, candidates: &Candidates) {
+        if !self.set.is_empty() && self.random.random() {
+            self.set.swap_remove(self.random.random_range(0..self.set.len()));
+        }
+        let is_same =
+            |base: &Base| base.members.len() == self.set.len() && self.set.iter().all(|j| base.members.contains(j));
+        let known = self.recent.iter().position(is_same);
+        let scored = known.and_then(|place| self.recent.remove(place)).unwrap_or_else(|| self.score(candidates));
+        self.recent.truncate(REMEMBERED - 1);
+        self.recent.push_front(scored);
+        let &Base { alone: base, with_each: ref weights, with_any, .. } = &self.recent[0];
         // Each next set is weighed by its chance of leading to this base: ½ if it is the base, which the empty set
         // always is, and ½/(size + 1) if it has one member more.
         let size = self.set.len();
         let stay = if size == 0 { 2.0 * base } else { base };
-        let grow = kernels::sum(&weights) / (size + 1) as f64;
+        let grow = with_any / (size + 1) as f64;
         let total = stay + grow;
 
         let Tally { with, without, count } = &mut self.tally;
-        kernels::add_scaled(with, 1.0 / total, &weights);
+        kernels::add_scaled(with, 1.0 / total, weights);
         let of_members = describe::take(without, &self.set);
         without.iter_mut().for_each(|without| *without += base / total);
         self.set.iter().zip(of_members).for_each(|(&member, before)| without[member] = before);
@@ -147,6 +172,7 @@ pub fn search(candidates: &Candidates, context: &Context) -> Result<Posterior> {
         random: context.random(stream),
         tally: Tally::new(count),
         best: Scored::default(),
+        recent: VecDeque::new(),
     };
     let mut chains: Vec<Chain> = (0..CHAINS as u64).map(start).collect();
     advance(&mut chains, WARM_UP, candidates, context)?;
