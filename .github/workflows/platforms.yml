@@ -19,9 +19,9 @@ jobs:
     timeout-minutes: 120
     steps:
       - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95 --profile minimal
-      - run: cargo +1.95 build --release --locked
-      - run: cargo +1.95 test --release --locked --no-fail-fast
+      - run: rustup toolchain install 1.100 --profile minimal
+      - run: cargo +1.100 build --release --locked
+      - run: cargo +1.100 test --release --locked --no-fail-fast
       - uses: actions/upload-artifact@v4
         with:
           name: lodestat-${{ runner.os }}-${{ runner.arch }}

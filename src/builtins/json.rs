@@ -47,7 +47,7 @@ fn text(value: &Value, context: &Context) -> Result<String> {
     let written = write(value, &mut sink, context);
     context.check()?;
     written.map_err(|cause| Error::new(cause.to_string()))?;
-    Ok(String::from_utf8_lossy(&sink.0).into())
+    Ok(String::from_utf8_lossy_owned(sink.0))
 }
 
 impl<'a, T> Json<'a, T> {

@@ -257,9 +257,7 @@ impl Notebook {
                 _ if matches!(statement.as_call(), Some(("exercise", _))) => {
                     passages.push(Passage::Code(String::new(), vec![statement]))
                 }
-                _ => {
-                    passages.push(Passage::Code(stretch.strip_prefix('\n').unwrap_or(&stretch).into(), vec![statement]))
-                }
+                _ => passages.push(Passage::Code(stretch.trim_prefix('\n').into(), vec![statement])),
             }
             done = line_end;
         }

@@ -30,7 +30,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         if !text.trim().is_empty()
             && let Err(error) = notebook.run_cell(&text)
         {
-            console::fail(&error, &notebook.interp.sources);
+            _ = console::fail(&error, &notebook.interp.sources);
         }
     }
 }

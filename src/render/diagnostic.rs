@@ -71,5 +71,5 @@ pub fn render(error: &Error, sources: &Sources, colour: bool) -> String {
     let mut drawn = Vec::new();
     report.with_helps(hints);
     let written = report.finish().write(ariadne::sources(places.iter().map(quoted)), &mut drawn);
-    written.map_or_else(|_| format!("Error: {message}\n"), |()| String::from_utf8_lossy(&drawn).into())
+    written.map_or_else(|_| format!("Error: {message}\n"), |()| String::from_utf8_lossy_owned(drawn))
 }

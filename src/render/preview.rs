@@ -6,7 +6,6 @@ use super::terminal::Screen;
 use crate::text::{harmless, shortened};
 use plotters::prelude::IntoDrawingArea;
 use plotters_backend::{BackendColor, BackendCoord, DrawingBackend, DrawingErrorKind};
-use std::convert::Infallible;
 use unicode_width::UnicodeWidthStr;
 
 const MOST_PANELS: usize = 4;
@@ -20,21 +19,21 @@ struct Dots<'a> {
 }
 
 impl DrawingBackend for Dots<'_> {
-    type ErrorType = Infallible;
+    type ErrorType = !;
 
     fn get_size(&self) -> (u32, u32) {
         (2 * self.columns as u32, 4 * (self.cells.len() / self.columns) as u32)
     }
 
-    fn ensure_prepared(&mut self) -> Result<(), DrawingErrorKind<Infallible>> {
+    fn ensure_prepared(&mut self) -> Result<(), DrawingErrorKind<!>> {
         Ok(())
     }
 
-    fn present(&mut self) -> Result<(), DrawingErrorKind<Infallible>> {
+    fn present(&mut self) -> Result<(), DrawingErrorKind<!>> {
         Ok(())
     }
 
-    fn draw_pixel(&mut self, (x, y): BackendCoord, colour: BackendColor) -> Result<(), DrawingErrorKind<Infallible>> {
+    fn draw_pixel(&mut self, (x, y): BackendCoord, colour: BackendColor) -> Result<(), DrawingErrorKind<!>> {
         const BITS: [[u8; 2]; 4] = [[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]];
         const THRESHOLDS: [[u8; 2]; 4] = [[225, 115], [85, 170], [140, 60], [40, 200]];
         let (width, height) = self.get_size();

@@ -53,7 +53,7 @@ pub fn check(tokens: &[Spanned], index: usize, text: &str) -> Result<()> {
         Token::Symbol(written) | Token::Name(written @ "elif") => {
             let Some((_, ours)) = RESPELLINGS.iter().find(|(theirs, _)| *theirs == written) else { return Ok(()) };
             let (before, after) = line();
-            let listed = after.trim_start().strip_prefix("c(").and_then(|rest| rest.strip_suffix(')'));
+            let listed = after.trim_start().strip_circumfix("c(", ')');
             let mut hint = match written {
                 "<-" if let Some(items) = listed.filter(|items| !items.contains('(')) => {
                     format!("write `{} = [{items}]`", before.trim_end())

@@ -22,7 +22,7 @@ fn behind_links(path: &Path) -> Result<PathBuf> {
 /// Writes to a file with no name and then puts it in place, so a failure or a kill leaves only the old file, whole.
 pub fn replace_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let target = behind_links(path)?;
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = target.parent().filter(|folder| !folder.is_empty()).unwrap_or(Path::new("."));
     if !folder.is_dir() {
         bail!("cannot write {}: there is no folder {}", path.display(), folder.display(); "create the folder first");
     }

@@ -27,7 +27,8 @@ fn print_files_have_the_size_asked_for_and_carry_their_font() {
     let pdf = String::from_utf8_lossy(&std::fs::read(folder.path("p.pdf")).unwrap()).into_owned();
     // 85 mm is 240.94 points.
     assert!(pdf.contains("/MediaBox [0 0 240.94") && pdf.contains("/FontFile2") && !pdf.contains("/Subtype /Image"));
-    let png = png::Decoder::new(std::fs::File::open(folder.path("p.png")).unwrap()).read_info().unwrap();
+    let file = std::io::BufReader::new(std::fs::File::open(folder.path("p.png")).unwrap());
+    let png = png::Decoder::new(file).read_info().unwrap();
     assert_eq!(png.info().size(), (1004, 600));
     assert_eq!(png.info().pixel_dims.unwrap().xppu, 11_811);
 }

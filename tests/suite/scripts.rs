@@ -17,7 +17,7 @@ fn run(script: &str) {
 
 /// Runs the lines before a `refused(f, "words")`, then calls `f`, whose error must hold the words.
 fn check_refusal(folder: &Folder, before: &[&str], line: &str) -> Result<(), String> {
-    let arguments = line.strip_prefix("refused(").and_then(|rest| rest.strip_suffix("\")"));
+    let arguments = line.strip_circumfix("refused(", "\")");
     let parts = arguments.and_then(|arguments| arguments.rsplit_once(", \""));
     let Some((function, words)) = parts.filter(|(_, words)| !words.is_empty()) else {
         return Err(format!("{line}\nshould be one line, `refused(() => code, \"words of the message\")`"));

@@ -70,8 +70,8 @@ impl Worker<'_> {
             || matches!(expr.kind, Kind::Binary(crate::syntax::Op::MatrixProduct, ..))
             || self.is_summary(expr);
         let values = self.numbers(expr).filter(|values| is_opaque && (values.len() == 1 || values.len() == length))?;
-        Some(tex::number(values[i.min(values.len() - 1)], self.digits - 1))
-            .filter(|_| expr.as_name().is_none_or(|name| name != "pi"))
+        let is_pi = expr.as_name().is_some_and(|name| name == "pi");
+        (!is_pi).then(|| tex::number(values[i.min(values.len() - 1)], self.digits - 1))
     }
 
     /// Whether this is a call that turns many numbers into one.

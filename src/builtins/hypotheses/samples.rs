@@ -102,7 +102,7 @@ impl Samples {
             [only] => only.clone(),
             _ => bail!("`{}` takes one grouping, as in `y ~ group`", call.name; "for more, fit `lm(y ~ a * b, d)`"),
         };
-        let measured = column.gather((0..values.len()).map(|row| Some(row).filter(|_| !values[row].is_nan())));
+        let measured = column.gather((0..values.len()).map(|row| (!values[row].is_nan()).then_some(row)));
         let levels = Factor::of(&measured).without_unused_levels();
         if levels.levels.len() < 1 + terms.len() {
             bail!(

@@ -67,8 +67,8 @@ pub fn file_bytes(call: &Call, figure: &Figure, extension: &str) -> Result<Vec<u
     let dpi = dpi.unwrap_or(if is_in_pixels { PIXELS_PER_INCH } else { 300.0 });
     let figure = figure.clone();
     let draw = move || {
-        let drawing = Drawing::of(&figure, page)?;
-        if is_png { drawing.png(dpi) } else { drawing.pdf() }.map(|bytes| (bytes, drawing.lacking))
+        let drawing = Drawing::of(&figure, page);
+        if is_png { drawing.png(dpi) } else { drawing.pdf() }.map(|bytes| (bytes, drawing.lacking()))
     };
     let (bytes, lacking) = context.abandonable(true, draw)??;
     if let Some(character) = lacking {

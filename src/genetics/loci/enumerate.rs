@@ -17,7 +17,7 @@ struct Walk<'a> {
 }
 
 fn members(set: u32) -> impl Iterator<Item = usize> {
-    (0..(u32::BITS - set.leading_zeros()) as usize).filter(move |candidate| set >> candidate & 1 == 1)
+    (0..set.bit_width() as usize).filter(move |candidate| set >> candidate & 1 == 1)
 }
 
 /// The products of the columns after the first, once that one is regressed out.

@@ -60,7 +60,7 @@ fn as_text(file: BufReader<Box<dyn Read>>) -> Box<dyn BufRead> {
 
 /// A line without its ending, a byte order mark, or the empty cells that spreadsheets add.
 fn trimmed(line: &[u8]) -> &[u8] {
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_end()
+    line.trim_prefix("\u{feff}".as_bytes()).trim_ascii_end()
 }
 
 /// The first line that is not blank and does not start with `##`.
