@@ -3,6 +3,7 @@
 //! Let wⱼ be row j of R⁻¹, and z = Qᵀy. Dropping a set of columns raises the RSS by the squared
 //! length of z's projection on their w's. So once the dropped w's are projected out of the others,
 //! each candidate's cost is a dot product, which both orders the search and bounds it.
+//! Dropping several costs at least z's projection on any one mix of their w's.
 
 use crate::numeric::linalg::kernels::{LANES, add_lanes};
 use crate::runtime::{Context, Error, Result};
@@ -26,6 +27,8 @@ type Chunk = [f64; LANES];
 #[derive(Clone, Copy)]
 struct Candidate {
     cost: f64,
+    /// The least that it can cost to drop this one and all the cheaper ones.
+    least_with_the_rest: f64,
     number: u32,
     first_row: u32,
 }
@@ -37,6 +40,8 @@ struct Node {
     /// One candidate's rows are at right angles to each other.
     rows: Vec<Chunk>,
     measures: Vec<Measure>,
+    /// Scratch space for a mix of rows.
+    mix: Vec<Chunk>,
 }
 
 /// What is known of a row w: 1/(w·w), and w·z.
@@ -105,8 +110,8 @@ fn descend(node: &Node, kept: &[Candidate], gone: Range<usize>, search: &Search,
                 *new = subtracted(old, factor, first);
             }
             child.measures[i].along_z = node.measures[i].along_z - factor * measure.along_z;
-            for other in gone.start + 1..gone.end {
-                child.measures[i].along_z -= project_out(row, row_of(other), node.measures[other]);
+            for (other, &measure) in gone.clone().zip(&node.measures[gone.clone()]).skip(1) {
+                child.measures[i].along_z -= project_out(row, row_of(other), measure);
             }
         }
     }
@@ -132,6 +137,26 @@ fn descend(node: &Node, kept: &[Candidate], gone: Range<usize>, search: &Search,
             at -= 1;
         }
         child.free[at] = moved;
+    }
+    bound_the_tails(child, search);
+}
+
+/// The mix is the sum of z's projections on each row. Its product with z is then the sum of the costs.
+#[inline(always)]
+fn bound_the_tails(node: &mut Node, search: &Search) {
+    node.mix.clear();
+    node.mix.resize(search.length, [0.0; LANES]);
+    let mut costs = 0.0;
+    for candidate in node.free.iter_mut().rev() {
+        for i in search.rows_of(*candidate) {
+            let factor = node.measures[i].along_z * node.measures[i].inverse_square;
+            let row = &node.rows[i * search.length..];
+            node.mix.iter_mut().zip(row).for_each(|(mix, row)| *mix = subtracted(mix, -factor, row));
+        }
+        costs += candidate.cost;
+        let square = dot(&node.mix, &node.mix).max(f64::MIN_POSITIVE);
+        // The margin keeps rounding from cutting off a tie.
+        candidate.least_with_the_rest = 0.999 * costs * (costs / square);
     }
 }
 
@@ -184,7 +209,10 @@ impl Search<'_> {
                 walk.fixed.iter().copied().chain(node.free[..j].iter().chain(kept).map(number)).collect(),
             );
         }
-        let sizes = (held + j).max(1)..size.min(most + 1);
+        // Most of the tree is there only to reach each child's smallest subset, which has a bound of its own.
+        let smallest = held + j;
+        let is_hopeless = !self.could_win(smallest.min(most), rss + node.free[j].least_with_the_rest);
+        let sizes = (smallest + usize::from(is_hopeless)).max(1)..size.min(most + 1);
         let Some(largest) = sizes.rev().find(|&smaller| self.could_win(smaller, bound)) else { return Ok(()) };
         let mut child = walk.spare.pop().unwrap_or_default();
         descend(node, kept, self.rows_of(node.free[j]), self, &mut child);
@@ -223,14 +251,19 @@ pub fn search(
 ) -> Result<Subsets> {
     let bounds = best.iter().map(|(rss, _)| rss.to_bits().into()).collect();
     let largest = best.len() - 1;
-    let candidate =
-        |g: usize| Candidate { cost: 0.0, number: g as u32, first_row: widths[..g].iter().sum::<usize>() as u32 };
+    let candidate = |g: usize| Candidate {
+        cost: 0.0,
+        least_with_the_rest: 0.0,
+        number: g as u32,
+        first_row: widths[..g].iter().sum::<usize>() as u32,
+    };
     let rows = rows.as_chunks().0;
     let z = z.as_chunks().0;
     let all = Node {
         free: (0..widths.len()).map(candidate).collect(),
         rows: rows.to_vec(),
         measures: rows.chunks(z.len()).map(|row| Measure { inverse_square: 0.0, along_z: dot(row, z) }).collect(),
+        mix: Vec::new(),
     };
     let search = Search { widths, length: z.len(), bounds, best: best.into(), work: 0.into(), context };
     let mut root = Node::default();

@@ -105,3 +105,40 @@ pub fn exact(data: &Matrix, forced: usize, groups: &[Range<usize>], most: usize,
     let widths = groups.iter().map(Range::len).collect();
     branch::search(rows.as_slice(), &z, widths, r[(count, count)].powi(2), best, context)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numeric::least_squares;
+    use crate::numeric::linalg::symmetric::tests::random;
+
+    /// Against fitting every subset. The response is the last column.
+    fn assert_finds_the_best(data: &Matrix, groups: &[Range<usize>], most: usize) {
+        let context = Context::default();
+        let rss = |subset: &[usize]| {
+            let columns = Vec::from_iter(subset.iter().flat_map(|&g| groups[g].clone()));
+            least_squares::solve(data, &columns, &context).unwrap().rss
+        };
+        let mut least = vec![f64::INFINITY; groups.len() + 1];
+        for members in 1..1u32 << groups.len() {
+            let subset = Vec::from_iter((0..groups.len()).filter(|g| members >> g & 1 == 1));
+            least[subset.len()] = least[subset.len()].min(rss(&subset));
+        }
+        for subset in exact(data, 0, groups, most, &context).unwrap() {
+            assert!(rss(&subset) <= least[subset.len()] * (1.0 + 1e-9), "{subset:?}");
+        }
+    }
+
+    #[test]
+    fn no_subset_beats_the_one_found() {
+        let singles = Vec::from_iter((0..9).map(|j| j..j + 1));
+        for seed in 0..24 {
+            let mut data = random(14, 10, seed) * (random(10, 10, seed + 100).add_scalar(seed as f64 / 24.0));
+            if seed % 3 == 0 {
+                data.set_column(4, &(data.column(1) - data.column(7)));
+            }
+            assert_finds_the_best(&data, &singles, if seed % 2 == 0 { 9 } else { 3 });
+            assert_finds_the_best(&data, &[0..2, 2..3, 3..6, 6..7, 7..8, 8..9], 6);
+        }
+    }
+}
