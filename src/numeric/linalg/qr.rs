@@ -10,9 +10,12 @@ use crate::numeric::describe::take;
 use crate::runtime::{Context, Result, memory};
 use multiversion::multiversion;
 use rayon::prelude::*;
+use std::array::{from_fn, from_ref};
 use std::ops::Range;
 
 pub const HEIGHT: usize = 128;
+/// The reflections that are applied in one pass.
+const PANEL: usize = 4;
 
 /// One column's rows within a block.
 #[derive(Clone, Copy)]
@@ -31,7 +34,7 @@ pub fn compress_with(
     memory::check(cols * rows.div_ceil(task_rows).max(2), cols)?;
     let progress = context.task("fitting", rows.div_ceil(HEIGHT));
     let run = |task: usize| {
-        let mut lower = Matrix::zeros(cols, cols);
+        let mut upper = Matrix::zeros(cols, cols);
         let mut block = vec![Strip([0.0; HEIGHT]); cols];
         let mut total = 0.0;
         for start in (task * task_rows..rows.min((task + 1) * task_rows)).step_by(HEIGHT) {
@@ -39,23 +42,23 @@ pub fn compress_with(
             let range = start..rows.min(start + HEIGHT);
             total += fill(range.clone(), &mut block);
             block.iter_mut().for_each(|strip| strip.0[range.len()..].fill(0.0));
-            fold(lower.as_mut_slice(), &mut block);
+            fold(upper.as_mut_slice(), &mut block);
         }
-        Ok((lower, total))
+        Ok((upper, total))
     };
     let parts: Vec<(Matrix, f64)> =
         (0..rows.div_ceil(task_rows).max(1)).into_par_iter().map(run).collect::<Result<_>>()?;
     let mut parts = parts.into_iter();
-    let (mut lower, mut total) = parts.next().unwrap_or_default();
+    let (mut upper, mut total) = parts.next().unwrap_or_default();
     for (other, sum) in parts {
         total += sum;
         for start in (0..cols).step_by(HEIGHT) {
             context.check()?;
-            let strip = |j| Strip(std::array::from_fn(|i| if start + i < cols { other[(j, start + i)] } else { 0.0 }));
-            fold(lower.as_mut_slice(), &mut (0..cols).map(strip).collect::<Vec<_>>());
+            let strip = |j| Strip(from_fn(|i| if start + i < cols { other[(start + i, j)] } else { 0.0 }));
+            fold(upper.as_mut_slice(), &mut (0..cols).map(strip).collect::<Vec<_>>());
         }
     }
-    Ok((super::transpose(lower.as_view()), total))
+    Ok((upper, total))
 }
 
 /// A matrix with the columns' cross-products and no more rows than columns; each row is first multiplied by its
@@ -131,45 +134,86 @@ pub fn scale_rows(block: &mut [Strip], scale: &[f64]) {
     }
 }
 
+/// The strip's product with each of the others.
 #[inline(always)]
-fn strip_dot(a: &Strip, b: &Strip) -> f64 {
-    let mut wide = [0.0; 2 * LANES];
-    for (a, b) in a.0.as_chunks::<{ 2 * LANES }>().0.iter().zip(b.0.as_chunks::<{ 2 * LANES }>().0) {
-        for i in 0..2 * LANES {
-            wide[i] = a[i].mul_add(b[i], wide[i]);
+fn strip_dots<const N: usize>(strip: &Strip, others: &[Strip; N]) -> [f64; N] {
+    let mut wide = [[0.0; 2 * LANES]; N];
+    for start in (0..HEIGHT).step_by(2 * LANES) {
+        for (wide, other) in wide.iter_mut().zip(others) {
+            for i in 0..2 * LANES {
+                wide[i] = strip.0[start + i].mul_add(other.0[start + i], wide[i]);
+            }
         }
     }
-    add_lanes(std::hint::black_box(std::array::from_fn(|i| wide[i] + wide[i + LANES])))
+    let mut lanes = [[0.0; LANES]; N];
+    for k in 0..N {
+        lanes[k] = from_fn(|i| wide[k][i] + wide[k][i + LANES]);
+    }
+    let lanes = std::hint::black_box(lanes);
+    from_fn(|k| add_lanes(lanes[k]))
 }
 
-/// Folds a block into R, which is stored by row.
+/// I + factor·vvᵀ, where v is `head` in one row of R, and a strip beneath.
+#[derive(Clone, Copy, Default)]
+struct Reflection {
+    head: f64,
+    factor: f64,
+    /// The strip's products with those of its panel.
+    overlaps: [f64; PANEL],
+}
+
+impl Reflection {
+    /// The one that folds a column's strip into its diagonal entry.
+    #[inline(always)]
+    fn of(diagonal: &mut f64, strip: &mut Strip) -> Reflection {
+        let [below] = strip_dots(strip, from_ref(strip));
+        // Repeated reflections shrink a dependent column towards the subnormal numbers, which are slow.
+        if below < 1e-280 {
+            strip.0.fill(0.0);
+            return Reflection::default();
+        }
+        let length = -(*diagonal * *diagonal + below).sqrt().copysign(*diagonal);
+        let head = std::mem::replace(diagonal, length) - length;
+        Reflection { head, factor: 1.0 / (length * head), ..Reflection::default() }
+    }
+}
+
+/// Applies N reflections in turn to a column: to its next N `entries` of R, and to its strip, which is written once.
+#[inline(always)]
+fn reflect<const N: usize>(reflections: &[Reflection], tails: &[Strip; N], entries: &mut [f64], strip: &mut Strip) {
+    let entries = &mut entries[..N];
+    let mut steps = strip_dots(strip, tails);
+    for k in 0..N {
+        let Reflection { head, factor, overlaps } = reflections[k];
+        let along = (0..k).fold(head.mul_add(entries[k], steps[k]), |along, i| steps[i].mul_add(overlaps[i], along));
+        steps[k] = factor * along;
+        entries[k] += steps[k] * head;
+    }
+    for i in 0..HEIGHT {
+        strip.0[i] = (0..N).fold(strip.0[i], |x, k| steps[k].mul_add(tails[k].0[i], x));
+    }
+}
+
+/// Folds a block into R, a panel of columns at a time.
 #[multiversion(targets = "simd")]
 fn fold(r: &mut [f64], block: &mut [Strip]) {
     let cols = block.len();
-    for k in 0..cols {
-        let (pivot, rest) = block[k..].split_first_mut().expect("k is below cols");
-        let v = *pivot;
-        let row = &mut r[k * cols + k..(k + 1) * cols];
-        let below = strip_dot(&v, &v);
-        // Repeated reflections shrink a dependent column towards the subnormal numbers, which are slow.
-        if below < 1e-280 {
-            continue;
+    for first in (0..cols).step_by(PANEL) {
+        let end = cols.min(first + PANEL);
+        let mut reflections = [Reflection::default(); PANEL];
+        for k in first..end {
+            let (pivot, rest) = block[k..end].split_first_mut().expect("k is below the end");
+            reflections[k - first] = Reflection::of(&mut r[k * cols + k], pivot);
+            for (strip, j) in rest.iter_mut().zip(k + 1..) {
+                reflect(&reflections[k - first..], from_ref(pivot), &mut r[j * cols + k..], strip);
+            }
         }
-        let length = -(row[0] * row[0] + below).sqrt().copysign(row[0]);
-        let head = row[0] - length;
-        let factor = 1.0 / (length * head);
-        row[0] = length;
-        for (strips, entries) in rest.chunks_mut(4).zip(row[1..].chunks_mut(4)) {
-            let mut steps = [0.0; 4];
-            for ((strip, entry), step) in strips.iter().zip(entries).zip(&mut steps) {
-                *step = factor * (head * *entry + strip_dot(&v, strip));
-                *entry += *step * head;
-            }
-            for (strip, step) in strips.iter_mut().zip(steps) {
-                for i in 0..HEIGHT {
-                    strip.0[i] = step.mul_add(v.0[i], strip.0[i]);
-                }
-            }
+        let Some((panel, rest @ [_, ..])) = block[first..].split_first_chunk_mut::<PANEL>() else { return };
+        for (reflection, strip) in reflections.iter_mut().zip(&*panel).skip(1) {
+            reflection.overlaps = strip_dots(strip, panel);
+        }
+        for (strip, j) in rest.iter_mut().zip(end..) {
+            reflect(&reflections, panel, &mut r[j * cols + first..], strip);
         }
     }
 }
@@ -192,6 +236,14 @@ mod tests {
     fn dense_columns_of_any_height() {
         for rows in [3, 6, HEIGHT, HEIGHT + 1, 5000] {
             assert_keeps_cross_products(&Matrix::from_fn(rows, 5, |i, j| (((i + 1) * (j + 2)) as f64).sin()));
+        }
+    }
+
+    #[test]
+    fn any_width_with_an_empty_column_and_a_repeated_one() {
+        for cols in 1..=3 * PANEL + 1 {
+            let entry = |i: usize, j: usize| if j == 2 { 0.0 } else { (((i + 1) * (j % 9 + 2)) as f64).sin() };
+            assert_keeps_cross_products(&Matrix::from_fn(300, cols, entry));
         }
     }
 
