@@ -102,7 +102,7 @@ pub fn sorted(x: &[f64]) -> Vec<f64> {
         return sorted;
     }
     let mut keys: Vec<u64> = sorted.into_iter().map(sort_key).collect();
-    sort_in_parts(&mut keys, rayon::current_num_threads());
+    sort_in_parts(&mut keys, |key| *key, rayon::current_num_threads());
     keys.into_iter().map(from_sort_key).collect()
 }
 
@@ -110,13 +110,21 @@ fn from_sort_key(key: u64) -> f64 {
     f64::from_bits(key ^ (((!key as i64) >> 63) as u64 | 1 << 63))
 }
 
-/// The standard library sorts integers at twice rayon's speed for each thread, so the threads each give it a part.
-fn sort_in_parts(keys: &mut [u64], parts: usize) {
-    if parts < 2 || keys.len() < 1 << 15 {
-        return keys.sort_unstable();
+/// The standard library sorts at twice rayon's speed for each thread, so the threads each give it a part.
+fn sort_in_parts<T: Send>(items: &mut [T], key: impl Fn(&T) -> u64 + Copy + Sync, parts: usize) {
+    if parts < 2 || items.len() < 1 << 14 {
+        return items.sort_unstable_by_key(key);
     }
-    let (lower, _, upper) = keys.select_nth_unstable(keys.len() / 2);
-    rayon::join(|| sort_in_parts(lower, parts.div_ceil(2)), || sort_in_parts(upper, parts.div_ceil(2)));
+    let (lower, _, upper) = items.select_nth_unstable_by_key(items.len() / 2, key);
+    rayon::join(|| sort_in_parts(lower, key, parts.div_ceil(2)), || sort_in_parts(upper, key, parts.div_ceil(2)));
+}
+
+/// The values, rising, each with its row.
+pub fn in_order(x: &[f64]) -> impl Iterator<Item = (f64, usize)> {
+    let mut keys: Vec<(u64, usize)> = x.iter().map(|x| sort_key(x + 0.0)).zip(0..).collect();
+
+    sort_in_parts(&mut keys, |(key, _)| *key, rayon::current_num_threads());
+    keys.into_iter().map(|(key, row)| (from_sort_key(key), row))
 }
 
 /// The distinct values, rising.
@@ -226,8 +234,7 @@ pub fn counting(count: usize) -> Vec<f64> {
 
 /// Each value's place in order, from 1. Values within `tolerance` of the next share their mean place. NaN has none.
 pub fn ranks(x: &[f64], tolerance: f64) -> Vec<f64> {
-    let mut order: Vec<(f64, usize)> = x.iter().copied().zip(0..).filter(|(x, _)| !x.is_nan()).collect();
-    order.par_sort_unstable_by_key(|(x, _)| sort_key(*x));
+    let order: Vec<(f64, usize)> = in_order(x).filter(|(x, _)| !x.is_nan()).collect();
     let mut ranks = vec![f64::NAN; x.len()];
     let mut below = 0;
     for tied in order.chunk_by(|a, b| a.0 == b.0 || b.0 - a.0 <= tolerance) {

@@ -79,16 +79,18 @@ impl Shape {
 
 impl Sites {
     pub fn new(x: &[f64]) -> Sites {
-        let mut order: Vec<(f64, u32)> = x.iter().map(|x| x + 0.0).zip(0..).collect();
-        order.par_sort_unstable_by_key(|(x, _)| describe::sort_key(*x));
-        let (mut distinct, mut of_row) = (Vec::new(), vec![0; x.len()]);
-        for &(x, row) in &order {
+        let mut distinct = Vec::with_capacity(x.len());
+        let mut sorted = Vec::with_capacity(x.len());
+        let mut of_row = vec![0; x.len()];
+        for (x, row) in describe::in_order(x) {
             if distinct.last() != Some(&x) {
                 distinct.push(x);
             }
-            of_row[row as usize] = distinct.len() as u32 - 1;
+            sorted.push(x);
+            of_row[row] = distinct.len() as u32 - 1;
         }
-        Sites { x: distinct, of_row, sorted: order.iter().map(|(x, _)| *x).collect() }
+        distinct.shrink_to_fit();
+        Sites { x: distinct, of_row, sorted }
     }
 
     pub fn totals(&self, y: &[f64], weights: Option<&[f64]>) -> Totals {
