@@ -46,6 +46,11 @@ fn mean_and_factor(column: &[f64], scaling: Scaling) -> (f64, f64) {
     (mean, if scaling == Scaling::None { in_units } else { (in_units / unit).min(f64::MAX) })
 }
 
+#[multiversion::multiversion(targets = "simd")]
+fn centre_and_scale(x: &[f64], mean: f64, factor: f64, out: &mut [f64]) {
+    out.iter_mut().zip(x).for_each(|(out, x)| *out = (x - mean) * factor);
+}
+
 impl<'a> Standardised<'a> {
     pub fn new(columns: &'a Columns<'a>, rows: Option<&'a [usize]>, scaling: Scaling) -> Standardised<'a> {
         let n = rows.map_or(columns[0].len(), <[usize]>::len);
@@ -75,7 +80,7 @@ impl<'a> Standardised<'a> {
             Some(rows) => {
                 out.iter_mut().zip(&rows[first..]).for_each(|(out, &row)| *out = (column[row] - mean) * factor)
             }
-            None => out.iter_mut().zip(&column[first..]).for_each(|(out, x)| *out = (x - mean) * factor),
+            None => centre_and_scale(&column[first..], mean, factor, out),
         }
     }
 

@@ -1,9 +1,10 @@
 //! A Cholesky factor that variables can join and leave in quadratic time.
 
-use crate::numeric::linalg::kernels::{inline_add_scaled, inline_dot};
+use crate::numeric::linalg::kernels::inline_dot;
 use crate::numeric::linalg::{Cholesky, Matrix};
 use crate::runtime::Result;
 use multiversion::multiversion;
+use std::array::{from_fn, from_ref};
 
 /// The upper triangle R, by row, each from its diagonal on.
 #[derive(Default)]
@@ -50,12 +51,33 @@ impl Factor {
 /// Solves Rᵀx = b in place, for the start of each of the vectors, reading R once.
 #[multiversion(targets = "simd")]
 fn forward(rows: &[Vec<f64>], columns: &mut [&mut [f64]]) {
-    for (i, row) in rows.iter().enumerate() {
+    // Rows that are taken four at a time share one pass over what is left of b.
+    let (fours, others) = rows.as_chunks::<4>();
+
+    for (four, first) in fours.iter().zip((0..).step_by(4)) {
         for b in columns.iter_mut() {
-            b[i] /= row[0];
-            let (done, rest) = b.split_at_mut(i + 1);
-            inline_add_scaled(rest, -done[i], &row[1..]);
+            eliminate(four, &mut b[first..rows.len()]);
         }
+    }
+    for (row, first) in others.iter().zip(4 * fours.len()..) {
+        for b in columns.iter_mut() {
+            eliminate(from_ref(row), &mut b[first..rows.len()]);
+        }
+    }
+}
+
+/// Solves for the first N unknowns, and takes their share from the rest.
+#[inline(always)]
+fn eliminate<const N: usize>(rows: &[Vec<f64>; N], b: &mut [f64]) {
+    let mut x = [0.0; N];
+    for i in 0..N {
+        x[i] = (0..i).fold(b[i], |left, k| left - x[k] * rows[k][i - k]) / rows[i][0];
+    }
+    let (solved, rest) = b.split_at_mut(N);
+    solved.copy_from_slice(&x);
+    let rows: [&[f64]; N] = from_fn(|k| &rows[k][N - k..][..rest.len()]);
+    for j in 0..rest.len() {
+        rest[j] = (0..N).fold(rest[j], |left, k| (-x[k]).mul_add(rows[k][j], left));
     }
 }
 

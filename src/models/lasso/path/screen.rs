@@ -81,7 +81,7 @@ impl Path<'_> {
 
     fn scores(&self, columns: &[usize], residuals: &[&[f64]]) -> Vec<f64> {
         match &self.rough {
-            Some(rough) => rough.scores(columns, residuals, 512),
+            Some(rough) => rough.scores(columns, residuals, 2048),
             None => scores(self.x, columns, residuals, columns.len() > 4096),
         }
     }

@@ -11,7 +11,7 @@ use crate::models::standardise::Standardised;
 use crate::numeric::family::{Family, to_probabilities};
 use crate::numeric::linalg::{self, Matrix, kernels};
 use crate::runtime::{Context, Error, Result};
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::rc::Rc;
 
 const MOST_FACTORISED: usize = 2000;
@@ -21,12 +21,15 @@ const MOST_ROUNDS: usize = 2000;
 /// the step is then long but finite, and ends where a coefficient reaches zero.
 const DAMPING: f64 = 1e-11;
 
+/// In a slice, the counts would push the values off the start of a cache line, and double the cost of reading them.
+type Column = Rc<Vec<f64>>;
+
 /// A predictor's coefficient for one class, or with no column, an intercept.
 #[derive(Clone)]
 pub struct Variable {
     pub column: Option<usize>,
     pub class: usize,
-    x: Rc<[f64]>,
+    x: Column,
     pub value: f64,
     /// The side of zero that it keeps to; 0 if it has no kink there.
     sign: f64,
@@ -48,7 +51,7 @@ impl Penalty {
 pub struct Solver<'a> {
     x: &'a Standardised<'a>,
     response: &'a Response,
-    pool: HashMap<usize, Rc<[f64]>>,
+    pool: HashMap<usize, Column>,
     pub active: Vec<Variable>,
     /// Of the active variables' Hessian, with the ridge penalty that it was made for.
     factor: Option<(Factor, f64)>,
@@ -63,7 +66,7 @@ pub struct Solver<'a> {
 
 impl<'a> Solver<'a> {
     pub fn new(x: &'a Standardised<'a>, response: &'a Response) -> Solver<'a> {
-        let ones: Rc<[f64]> = vec![1.0; x.n()].into();
+        let ones = Column::new(vec![1.0; x.n()]);
         let intercept =
             |(class, &value): (usize, &f64)| Variable { column: None, class, x: ones.clone(), value, sign: 0.0 };
         let active = if response.family == Family::GAUSSIAN {
@@ -75,7 +78,7 @@ impl<'a> Solver<'a> {
         let mut solver = Solver {
             x,
             response,
-            pool: HashMap::new(),
+            pool: HashMap::default(),
             active,
             factor: None,
             curvature: empty(),
@@ -149,16 +152,17 @@ impl<'a> Solver<'a> {
 
     /// The loss's Hessian times the variable's unit vector, as a column for each class.
     fn weighted(&self, variable: &Variable) -> Matrix {
-        let weight = |row: usize, class: usize| match self.response.family {
-            Family::GAUSSIAN => 1.0,
-            Family::MULTINOMIAL => {
-                let is_same = f64::from(class == variable.class);
-                self.curvature[(row, variable.class)] * (is_same - self.curvature[(row, class)])
-            }
-            _ => self.curvature[row],
+        let mut weighted = match self.response.family {
+            Family::GAUSSIAN => Matrix::repeat(variable.x.len(), 1, 1.0),
+            Family::MULTINOMIAL => self.curvature.map_with_location(|row, class, probability| {
+                self.curvature[(row, variable.class)] * (f64::from(class == variable.class) - probability)
+            }),
+            _ => self.curvature.clone(),
         };
-        let entry = |row: usize, class: usize| variable.x[row] * weight(row, class) / self.response.n;
-        Matrix::from_fn(variable.x.len(), self.response.y.ncols(), entry)
+        for weights in weighted.as_mut_slice().chunks_mut(variable.x.len()) {
+            weights.iter_mut().zip(variable.x.iter()).for_each(|(weight, x)| *weight *= x / self.response.n);
+        }
+        weighted
     }
 
     fn refactor(&mut self, ridge: f64) -> Result<()> {
