@@ -13,8 +13,6 @@ use crate::table::{Column, Text};
 use crate::text::line_number;
 use rayon::prelude::*;
 
-/// The most bytes that `Text` holds without an allocation.
-const INLINE_TEXT: usize = 23;
 const TILE_ROWS: usize = decimals::AT_ONCE;
 const AHEAD_CELLS: usize = 64;
 const CELLS_PER_TASK: usize = 1 << 18;
@@ -205,14 +203,15 @@ fn fill_tile(
     let bytes = text.as_bytes();
     let separator = format.separator;
     let mut cursors = [ENDED; TILE_ROWS];
-    let cursors = &mut cursors[..starts.len()];
     cursors.iter_mut().zip(starts).for_each(|(cursor, &start)| *cursor = separator.skip_padding(bytes, start));
-    let mark = if let Separator::Byte(mark) = separator { Some(mark) } else { None };
+    // Spaces come in runs, so no one byte ends their cells: this one is never in UTF-8.
+    let mark = if let Separator::Byte(mark) = separator { mark } else { 0xff };
+    let width = parts.len();
     let mut is_sound = true;
     let mut plain = Decimals::default();
     for (j, part) in parts.iter_mut().enumerate() {
         if j % AHEAD_CELLS == AHEAD_CELLS - 1 {
-            fetch_ahead(bytes, cursors);
+            fetch_ahead(bytes, &cursors);
         }
         let mut next_cell = |cursor: &mut usize| -> Result<_> {
             if *cursor == ENDED {
@@ -225,9 +224,13 @@ fn fill_tile(
         };
         match part {
             Part::Numbers(values) => {
-                if decimals::read(bytes, cursors, format.decimal, mark, &mut plain) {
+                let is_last = j + 1 == width;
+                let stops = if is_last { *b"\n\r" } else { [mark; 2] };
+                if decimals::read(bytes, &mut cursors, format.decimal, stops, &mut plain) {
                     values[first_row..][..TILE_ROWS].copy_from_slice(&plain.values);
-                    cursors.iter_mut().zip(&plain.lengths).for_each(|(cursor, length)| *cursor += length + 1);
+                    if is_last {
+                        cursors.fill(ENDED);
+                    }
                     continue;
                 }
                 for (i, (value, cursor)) in values[first_row..].iter_mut().zip(cursors.iter_mut()).enumerate() {
@@ -243,7 +246,7 @@ fn fill_tile(
             }
             Part::Texts(texts) => {
                 for (slot, cursor) in texts[first_row..].iter_mut().zip(cursors.iter_mut()) {
-                    let plain = separator.plain_field(text, *cursor).filter(|(cell, _)| cell.len() <= INLINE_TEXT);
+                    let plain = separator.plain_field(text, *cursor).filter(|(cell, _)| cell.len() <= Text::INLINE_CAP);
                     if let Some((cell, next)) = plain {
                         *cursor = next;
                         if !format.is_missing(cell) {
@@ -256,7 +259,7 @@ fn fill_tile(
                     *slot = (!format.is_missing(cell)).then(|| Text::new(cell));
                 }
             }
-            Part::Skipped => cursors.iter_mut().try_for_each(|cursor| next_cell(cursor).map(drop))?,
+            Part::Skipped => cursors[..starts.len()].iter_mut().try_for_each(|cursor| next_cell(cursor).map(drop))?,
         }
     }
     Ok(is_sound && cursors.iter().all(|&cursor| cursor == ENDED))

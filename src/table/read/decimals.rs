@@ -1,11 +1,14 @@
 //! Plain decimals, such as `-12.5`, read many at a time.
 //!
-//! Eight characters are handled as one word, and nothing branches, so the loop over the cells vectorises.
+//! Eight characters are handled as one word, and nothing branches, so the loops over the cells vectorise. They are
+//! several short loops, since a processor overlaps those better than a long one.
 
 use multiversion::multiversion;
 
 pub const AT_ONCE: usize = 64;
 
+/// A sign and two words.
+const WINDOW: usize = 17;
 const ONES: u64 = 0x0101_0101_0101_0101;
 
 /// What stands at each of some positions.
@@ -13,6 +16,10 @@ pub struct Decimals {
     pub values: [f64; AT_ONCE],
     /// In bytes, up to seven decimal places. It is 0 unless the number starts with one to seven digits.
     pub lengths: [usize; AT_ONCE],
+    /// Working space: 1 for a minus sign; the whole parts and the fractions, as characters and then as numbers.
+    minuses: [u64; AT_ONCE],
+    words: [[u64; AT_ONCE]; 2],
+    numbers: [[i32; AT_ONCE]; 2],
 }
 
 /// The number of bits before the first character that is not a digit.
@@ -23,68 +30,92 @@ fn digit_bits(word: u64) -> u64 {
     u64::from(others.trailing_zeros()) & !7
 }
 
-/// Eight digits as a number, by joining neighbours three times. A zero byte counts as the digit 0.
+/// Four digits as a number, by joining neighbours twice. A zero byte counts as the digit 0.
 #[inline(always)]
-fn eight_digits(word: u64) -> f64 {
-    let digits = word & (0x0f * ONES);
-    let pairs = (digits.wrapping_mul(1 + (10 << 8)) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul(1 + (100 << 16)) >> 16) & 0x0000_ffff_0000_ffff;
-    f64::from((fours.wrapping_mul(1 + (10_000 << 32)) >> 32) as i32)
+fn four_digits(half: u32) -> u32 {
+    let digits = half & 0x0f0f_0f0f;
+    let pairs = (digits.wrapping_mul(1 + (10 << 8)) >> 8) & 0x00ff_00ff;
+    pairs.wrapping_mul(1 + (100 << 16)) >> 16
 }
 
-/// The decimal at the start of sixteen characters, its length, and the character after it.
 #[inline(always)]
-fn decimal(low: u64, high: u64, point: u8) -> (f64, usize, u64) {
-    let is_negative = low & 0xff == u64::from(b'-');
-    let (low, high) = if is_negative { (low >> 8 | high << 56, high >> 8) } else { (low, high) };
-    let whole_bits = digit_bits(low);
-    let spare_bits = (64 - whole_bits) & 63;
-    let whole = eight_digits(low << spare_bits);
-
-    let rest = low >> (whole_bits & 63) | high << spare_bits;
-    let has_point = rest & 0xff == u64::from(point);
-    let places = if has_point { rest >> 8 } else { 0 };
-    let place_bits = digit_bits(places);
-    let fraction = eight_digits(places & !(u64::MAX << (place_bits & 63)));
-
-    // The numerator is an integer below 2⁵³, so only the division rounds.
-    let size = (whole * 1e8 + fraction) / 1e8;
-    // A label such as 007 is not a number.
-    let most_bits = if low & 0xff == u64::from(b'0') { 8 } else { 56 };
-    let is_plain = (whole_bits > 0) & (whole_bits <= most_bits);
-    let length = u64::from(is_negative) + u64::from(has_point) + (whole_bits + place_bits) / 8;
-    let follower = 0xff & if has_point { places >> (place_bits & 63) } else { rest };
-    let value = if is_negative { -size } else { size };
-    (value, if is_plain { length as usize } else { 0 }, follower)
+fn eight_digits(word: u64) -> i32 {
+    (10_000 * four_digits(word as u32) + four_digits((word >> 32) as u32)) as i32
 }
 
-/// `positions` holds up to `AT_ONCE`. One within sixteen bytes of the end, or past it, gets a length of 0.
-/// Says whether all `AT_ONCE` are plain decimals with the `separator` straight after.
+#[inline(always)]
+fn starts_with(word: u64, character: u8) -> bool {
+    word & 0xff == u64::from(character)
+}
+
+/// From sixteen characters: the whole part's digits, the eight characters after them, and how many digits there are.
+/// That is 0 if they are too many, or make a label such as 007.
+#[inline(always)]
+fn whole_part(low: u64, high: u64) -> (u64, u64, u64) {
+    let bits = digit_bits(low);
+    let spare_bits = (64 - bits) & 63;
+    let most_bits = if starts_with(low, b'0') { 8 } else { 56 };
+    (low << spare_bits, low >> (bits & 63) | high << spare_bits, if bits <= most_bits { bits / 8 } else { 0 })
+}
+
+/// From what follows the whole part: the fraction's digits, its length with the point, and what follows that.
+#[inline(always)]
+fn fractional_part(rest: u64, point: u8) -> (u64, u64, u64) {
+    let places = rest >> 8;
+    let bits = digit_bits(places) & 63;
+    if starts_with(rest, point) { (places & !(u64::MAX << bits), 1 + bits / 8, places >> bits) } else { (0, 0, rest) }
+}
+
+/// A position within `WINDOW` bytes of the end, or past it, gets a length of 0.
+/// If all `AT_ONCE` are plain decimals with one of the `stops` straight after, it says so and moves past those.
 #[multiversion(targets = "simd")]
-pub fn read(bytes: &[u8], positions: &[usize], point: u8, separator: Option<u8>, found: &mut Decimals) -> bool {
-    let mut windows = [[0; 16]; AT_ONCE];
-    if let Some(last) = bytes.len().checked_sub(16) {
-        for (window, &at) in windows.iter_mut().zip(positions).filter(|(_, at)| **at <= last) {
-            window.copy_from_slice(&bytes[at..][..16]);
-        }
+pub fn read(bytes: &[u8], positions: &mut [usize; AT_ONCE], point: u8, stops: [u8; 2], found: &mut Decimals) -> bool {
+    let Decimals { values, lengths, minuses, words, numbers } = found;
+    let [wholes, fractions] = words;
+    let windows = bytes.len().saturating_sub(WINDOW - 1);
+    for (i, &at) in positions.iter().enumerate() {
+        let text = if at < windows { &bytes[at..][..WINDOW] } else { &[0; WINDOW] };
+        minuses[i] = u64::from(text[0] == b'-');
+        let words = text[minuses[i] as usize..].as_chunks().0;
+        wholes[i] = u64::from_le_bytes(words[0]);
+        fractions[i] = u64::from_le_bytes(words[1]);
     }
-    let words = windows.as_flattened().as_chunks::<8>().0;
-    let separator = separator.map_or(u64::MAX, u64::from);
+    for i in 0..AT_ONCE {
+        let length;
+        (wholes[i], fractions[i], length) = whole_part(wholes[i], fractions[i]);
+        lengths[i] = length as usize;
+    }
     let mut strays = 0;
     for i in 0..AT_ONCE {
-        let low = u64::from_le_bytes(words[2 * i]);
-        let high = u64::from_le_bytes(words[2 * i + 1]);
-        let (value, length, follower) = decimal(low, high, point);
-        found.values[i] = value;
-        found.lengths[i] = length;
-        strays |= u64::from(length == 0) | (follower ^ separator);
+        let (digits, length, after) = fractional_part(fractions[i], point);
+        let is_plain = lengths[i] > 0;
+        fractions[i] = digits;
+        lengths[i] += if is_plain { (minuses[i] + length) as usize } else { 0 };
+        strays += u64::from(!(is_plain & (starts_with(after, stops[0]) | starts_with(after, stops[1]))));
+    }
+    for (number, &word) in numbers.as_flattened_mut().iter_mut().zip(words.as_flattened()) {
+        *number = eight_digits(word);
+    }
+    for i in 0..AT_ONCE {
+        // The numerator is an integer below 2⁵³, so only the division rounds.
+        let size = (f64::from(numbers[0][i]) * 1e8 + f64::from(numbers[1][i])) / 1e8;
+        values[i] = if minuses[i] > 0 { -size } else { size };
+    }
+    if strays == 0 {
+        positions.iter_mut().zip(lengths).for_each(|(at, length)| *at += *length + 1);
     }
     strays == 0
 }
 
 impl Default for Decimals {
     fn default() -> Decimals {
-        Decimals { values: [0.0; AT_ONCE], lengths: [0; AT_ONCE] }
+        Decimals {
+            values: [0.0; AT_ONCE],
+            lengths: [0; AT_ONCE],
+            minuses: [0; AT_ONCE],
+            words: [[0; AT_ONCE]; 2],
+            numbers: [[0; AT_ONCE]; 2],
+        }
     }
 }
 
@@ -95,7 +126,7 @@ mod tests {
 
     fn first(text: &str) -> (f64, usize) {
         let mut found = Decimals::default();
-        read(format!("{text:16}").as_bytes(), &[0], b'.', Some(b','), &mut found);
+        read(format!("{text:WINDOW$}").as_bytes(), &mut [0; AT_ONCE], b'.', *b",,", &mut found);
         (found.values[0], found.lengths[0])
     }
 
@@ -114,9 +145,9 @@ mod tests {
     #[test]
     fn one_stray_cell_is_noticed() {
         let is_regular = |last: &str| {
-            let text = format!("{}{last:16}", "-1.5,".repeat(AT_ONCE - 1));
-            let positions: Vec<usize> = (0..AT_ONCE).map(|i| 5 * i).collect();
-            read(text.as_bytes(), &positions, b'.', Some(b','), &mut Decimals::default())
+            let text = format!("{}{last:WINDOW$}", "-1.5,".repeat(AT_ONCE - 1));
+            let mut positions = std::array::from_fn(|i| 5 * i);
+            read(text.as_bytes(), &mut positions, b'.', *b",,", &mut Decimals::default())
         };
         assert!(is_regular("7,") && is_regular("-1234567.123456,"));
         assert!(![",", "7 ,", "7\n", "1e3,", "07,", "0.12345678,"].into_iter().any(is_regular));
