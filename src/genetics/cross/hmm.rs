@@ -11,6 +11,7 @@ use crate::numeric::linalg::Matrix;
 use crate::runtime::{Context, memory};
 use multiversion::multiversion;
 use std::array::from_fn;
+use std::hint::select_unpredictable;
 
 const BATCH: usize = 64;
 
@@ -99,13 +100,16 @@ impl Observations {
         fractions.iter().map(|&r| from_fn(|from| from_fn(|to| self.chain.transition(r, from, to)))).collect()
     }
 
-    /// The chances times the likelihoods of a call, scaled to add up to 1.
+    /// The chances, scaled to add up to 1, times the likelihoods of a call.
     #[inline(always)]
     fn observe<const S: usize>(&self, chances: [f64; S], seen: u8) -> [f64; S] {
         let seen = u64::from(seen);
         let is_complete = seen & seen.wrapping_sub(1) == 0;
-        let mismatch = if is_complete { self.mismatch[0] } else { self.mismatch[1] };
-        normalised(from_fn(|state| chances[state] * if seen >> state & 1 == 1 { 1.0 } else { mismatch }))
+        let [complete, partial] = self.mismatch;
+        // An `if` would load one or the other, lane by lane.
+        let mismatch = select_unpredictable(is_complete, complete, partial);
+        let chances = normalised(chances);
+        from_fn(|state| chances[state] * if seen >> state & 1 == 1 { 1.0 } else { mismatch })
     }
 
     /// αⱼ ∝ (αⱼ₋₁·T) ∘ eⱼ, with eⱼ the call's likelihoods.
