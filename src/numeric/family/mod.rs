@@ -8,7 +8,7 @@ use super::describe::softmax;
 use super::distribution::Distribution;
 use super::distribution::special::{ln_binomial, ln_poisson};
 use super::linalg::Matrix;
-use super::linalg::kernels::{inline_exp, inline_ln};
+use super::linalg::kernels::{inline_exp, inline_fold};
 use multiversion::multiversion;
 use std::f64::consts::TAU;
 
@@ -258,25 +258,37 @@ impl Family {
     }
 }
 
+/// Σ ln(1 + x) for x from 0 to 1, with one log: (1 + a)(1 + b) = 1 + (a + b + ab), which keeps the digits of tiny x.
+#[inline(always)]
+fn sum_of_ln_1p(mut x: [f64; 128]) -> f64 {
+    for half in [64, 32, 16, 8, 4, 2, 1] {
+        (0..half).for_each(|i| x[i] += x[half + i].mul_add(x[i], x[half + i]));
+    }
+    x[0].ln_1p()
+}
+
 /// Works from the chance of the outcome that was not seen, which stays accurate when it is tiny.
 #[multiversion(targets = "simd")]
 fn linearise_logistic(y: &[f64], eta: &[f64], weights: &mut [f64], residuals: &mut [f64]) -> f64 {
-    let mut total = 0.0;
+    let on_wrong_side = |total: f64, y: f64, eta: f64| {
+        let margin = (2.0 * y - 1.0) * eta;
+        total + if margin > 0.0 { 0.0 } else { -margin }
+    };
+    let mut total = inline_fold(y, eta, on_wrong_side);
     for (((y, eta), weights), residuals) in
         y.chunks(128).zip(eta.chunks(128)).zip(weights.chunks_mut(128)).zip(residuals.chunks_mut(128))
     {
-        let mut losses = [0.0; 128];
-        for ((((y, eta), weight), residual), loss) in y.iter().zip(eta).zip(weights).zip(residuals).zip(&mut losses) {
+        let mut smalls = [0.0; 128];
+        for ((((y, eta), weight), residual), kept) in y.iter().zip(eta).zip(weights).zip(residuals).zip(&mut smalls) {
             let sign = 2.0 * y - 1.0;
             let margin = sign * eta;
             let small = inline_exp(-margin.abs().min(400.0));
             let large = 1.0 / (1.0 + small);
             *weight = small * large * large;
             *residual = sign * if margin > 0.0 { small * large } else { large };
-            *loss =
-                if small < 1e-9 { small } else { inline_ln(1.0 + small) } + if margin > 0.0 { 0.0 } else { -margin };
+            *kept = small;
         }
-        total += crate::numeric::linalg::kernels::inline_fold(&losses, &losses, |total, loss, _| total + loss);
+        total += sum_of_ln_1p(smalls);
     }
     2.0 * total
 }
@@ -302,6 +314,16 @@ pub fn runs_away(eta: &[f64], steps: &[f64]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// The expected values are the standard library's, one at a time.
+    #[test]
+    fn one_log_gives_the_sum_of_the_logs_even_of_tiny_numbers() {
+        for size in [1.0, 1e-3, 1e-30] {
+            let x = std::array::from_fn(|i| size * i as f64 / 127.0);
+            let expected: f64 = x.iter().copied().map(f64::ln_1p).sum();
+            assert!((sum_of_ln_1p(x) / expected - 1.0).abs() < 1e-14);
+        }
+    }
 
     fn slope(f: impl Fn(f64) -> f64, x: f64) -> f64 {
         (f(x + 1e-5) - f(x - 1e-5)) / 2e-5

@@ -121,16 +121,20 @@ pub fn project_out(x: &mut [f64], unit: &[f64]) -> f64 {
 pub fn inline_exp(x: f64) -> f64 {
     const ROUNDER: f64 = 6_755_399_441_055_744.0;
     const LN_2_LOW: f64 = 2.319_046_813_846_299_6e-17;
-    const FACTORIALS: [f64; 12] =
-        [39916800.0, 3628800.0, 362880.0, 40320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0];
+    const FACTORIALS: [[f64; 2]; 5] =
+        [[3628800.0, 39916800.0], [40320.0, 362880.0], [720.0, 5040.0], [24.0, 120.0], [2.0, 6.0]];
     let x = x.clamp(-708.0, 708.0);
     let shifted = x.mul_add(std::f64::consts::LOG2_E, ROUNDER);
     let twos = shifted - ROUNDER;
     let r = twos.mul_add(-LN_2_LOW, twos.mul_add(-std::f64::consts::LN_2, x));
-    let mut series: f64 = 1.0 / 479_001_600.0;
-    for factorial in FACTORIALS {
-        series = series.mul_add(r, 1.0 / factorial);
+    // The even and the odd powers are summed apart, so that neither waits for the other.
+    let mut even: f64 = 1.0 / 479_001_600.0;
+    let mut odd: f64 = 0.0;
+    for [of_even, of_odd] in FACTORIALS {
+        even = even.mul_add(r * r, 1.0 / of_even);
+        odd = odd.mul_add(r * r, 1.0 / of_odd);
     }
+    let series = 1.0 + odd.mul_add(r, even).mul_add(r * r, r);
     series * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
 }
 
