@@ -40,12 +40,23 @@ impl<'a> From<View<'a>> for Operand<'a> {
     }
 }
 
+/// faer packs b again and again when the product is tall, which takes up to a quarter of the time. Bands are spared it.
+fn multiply<T: faer::traits::RealField>(mut target: MatMut<T>, accum: Accum, a: MatRef<T>, b: MatRef<T>) {
+    let (rows, cols) = target.shape();
+    let band = if cols >= 64 && 2 * rows >= 3 * cols { 192 } else { rows.max(1) };
+    for start in (0..rows).step_by(band) {
+        let rows = start..rows.min(start + band);
+        let part = target.as_mut().get_mut(rows.clone(), ..);
+        faer::linalg::matmul::matmul(part, accum, a.get(rows, ..), b, T::one_impl(), Par::Seq);
+    }
+}
+
 /// Writes a·b to the start of `out`, by column, on this thread.
 pub fn multiply_into<T: faer::traits::RealField>(out: &mut [T], a: Operand<T>, b: Operand<T>) {
     let rows = a.0.nrows();
     let cols = b.0.ncols();
     let target = MatMut::from_column_major_slice_mut(&mut out[..rows * cols], rows, cols);
-    faer::linalg::matmul::matmul(target, Accum::Replace, a.0, b.0, T::one_impl(), Par::Seq);
+    multiply(target, Accum::Replace, a.0, b.0);
 }
 
 /// a·b, split along its longest side, with a check for cancellation between the pieces.
@@ -63,7 +74,7 @@ pub fn try_product(a: Operand, b: Operand, context: &Context) -> Result<Matrix> 
     let piece = longest.div_ceil((work / 2e9).max(4.0) as usize).next_multiple_of(48);
     let whole = MatMut::from_column_major_slice_mut(out.as_mut_slice(), rows, cols);
     let run = |(target, a, b): (MatMut<f64>, MatRef<f64>, MatRef<f64>)| {
-        context.check().map(|()| faer::linalg::matmul::matmul(target, Accum::Add, a, b, 1.0, Par::Seq))
+        context.check().map(|()| multiply(target, Accum::Add, a, b))
     };
     let cuts = (0..longest).step_by(piece).map(|start| (start, piece.min(longest - start)));
     if longest == inner && rows * cols < 1 << 18 {
@@ -157,7 +168,9 @@ mod tests {
 
     #[test]
     fn products_match_the_definition_whichever_side_is_longest() {
-        for (rows, inner, cols) in [(1, 1, 1), (3000, 40, 30), (30, 3000, 40), (40, 30, 3000)] {
+        for (rows, inner, cols) in
+            [(1, 1, 1), (3000, 40, 30), (400, 20, 70), (3000, 20, 70), (30, 3000, 40), (40, 30, 3000)]
+        {
             let a = whole_numbers(rows, inner);
             let b = whole_numbers(inner, cols);
             let expected = by_definition(&a, &b);
