@@ -8,10 +8,12 @@ use crate::genetics::cross::hmm;
 use crate::genetics::founders::simulate::tests::small_cross;
 use crate::genetics::founders::source::FounderSource;
 use crate::genetics::scan::{Model, Scan};
-use crate::genetics::source::Source;
+use crate::genetics::source::{Plain, Source};
 use crate::numeric::describe;
+use crate::numeric::linalg::symmetric::tests::random;
 use crate::numeric::linalg::{self, Matrix};
 use crate::runtime::Context;
+use nalgebra::DVector;
 use std::sync::Arc;
 
 const N: usize = 90;
@@ -95,6 +97,28 @@ fn a_trait_has_the_same_lods_alone_and_in_a_batch() {
             );
         }
         assert!(batch.lod.column(6)[0].is_nan());
+    }
+}
+
+/// A trait alone is whitened by a Cholesky factor, in double precision. One marker is nearly fixed, one is the
+/// covariate, one nearly is, and one has a fraction of a copy.
+#[test]
+fn whole_copies_have_the_same_lods_alone_and_in_a_batch() {
+    let context = Context::default();
+    let mut copies = random(N, 300, 1).map(|x| (3.0 * x + 1.5).floor());
+    let covariate = linalg::column(&copies, 1).to_vec();
+    copies.set_column(0, &DVector::from_fn(N, |i, _| if i == 7 { 1.0 } else { 2.0 }));
+    copies.set_column(2, &DVector::from_fn(N, |i, _| covariate[i] + 1e-3 * (i as f64).sin()));
+    copies[(5, 3)] = 0.7;
+    let traits = &copies * random(300, 70, 2) + random(N, 70, 3) * 10.0;
+    let source: Arc<dyn Source> = Arc::new(Plain::new(SharedColumns::Matrix(copies.into())));
+    let kinship = Some(Arc::new(Kinship::of_markers(source.clone(), false, &context).unwrap()));
+    let model = Model { kinship, covariates: vec![covariate], ..Model::new(source) };
+    let batch = scan(&model, &linalg::columns(&traits));
+    for t in [0, 1, 69] {
+        let alone = scan(&model, &[linalg::column(&traits, t)]);
+        assert!(alone.lod.column(0).iter().zip(batch.lod.column(t)).all(|(a, b)| (a - b).abs() < 2e-6), "{t}");
+        assert_eq!(batch.lod.column(t)[1], 0.0);
     }
 }
 

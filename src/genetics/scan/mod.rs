@@ -3,6 +3,7 @@
 //! A scan is a [`Source`](super::source::Source) of columns, a null model and a test. The engine hands each block of
 //! columns to the null model, which turns it into LODs. Evidence, peaks and plots see only those and the positions.
 
+mod copies;
 pub mod diagnostics;
 mod engine;
 mod evidence;

@@ -2,17 +2,23 @@
 //!
 //! Linked markers differ in only a few individuals. Where that holds, each marker's products follow
 //! from the last one's by adding those few rows of Y, which is exact and far cheaper than a matrix product.
+//! Otherwise many traits are left to `Copies`, if it can take the genotypes.
 
+use super::copies::Copies;
 use crate::numeric::linalg::kernels::LANES;
 use crate::numeric::linalg::{self, Matrix, Operand};
 use multiversion::multiversion;
+use std::sync::OnceLock;
 
 /// A row added costs about this many multiplications inside a matrix product.
 const COST_OF_A_CHANGE: usize = 12;
+/// With fewer columns of Y, finding the `Copies` costs more than they save.
+const MANY_TRAITS: usize = 64;
 
 pub struct Genotypes<'a> {
     values: &'a Matrix,
     changes: Option<Changes>,
+    copies: OnceLock<Option<Copies>>,
 }
 
 /// Columns, each as its differences from the one before.
@@ -57,20 +63,39 @@ impl Changes {
 
 impl<'a> Genotypes<'a> {
     pub fn new(values: &'a Matrix) -> Genotypes<'a> {
-        Genotypes { values, changes: Changes::of(values) }
+        Genotypes { values, changes: Changes::of(values), copies: OnceLock::new() }
     }
 
     pub fn are_linked(&self) -> bool {
         self.changes.is_some()
     }
 
+    fn copies(&self, traits: usize) -> Option<&Copies> {
+        if traits < MANY_TRAITS { None } else { self.copies.get_or_init(|| Copies::of(self.values)).as_ref() }
+    }
+
     /// Writes GᵀY to `out`, by column.
     pub fn times(&self, y: &[f64], out: &mut [f64]) {
         let rows = self.values.nrows();
-        match &self.changes {
-            Some(changes) => changes.times(y, out),
-            None => linalg::multiply_into(out, Operand::from(self.values).t(), Operand::new(y, rows, y.len() / rows)),
+        let traits = y.len() / rows;
+        if let Some(changes) = &self.changes {
+            changes.times(y, out)
+        } else if let Some(copies) = self.copies(traits) {
+            copies.times::<f64, 8>(y, out)
+        } else {
+            linalg::multiply_into(out, Operand::from(self.values).t(), Operand::new(y, rows, traits))
         }
+    }
+
+    /// The same in single precision, where running sums of the changes would drift.
+    pub fn roughly_times(&self, y: &[f32], out: &mut [f32]) {
+        let (rows, markers) = self.values.shape();
+        let traits = y.len() / rows;
+        if let Some(copies) = self.copies(traits) {
+            return copies.times::<f32, 16>(y, out);
+        }
+        let rough: Vec<f32> = self.values.as_slice().iter().map(|&x| x as f32).collect();
+        linalg::multiply_into(out, Operand::new(&rough, rows, markers).t(), Operand::new(y, rows, traits));
     }
 }
 

@@ -21,12 +21,14 @@ use rayon::prelude::*;
 
 /// The share of a trait's smallest weight that the few vectors may miss.
 const MISSED: f64 = 1e-9;
+/// A column is used as it is while the null leaves this share of its squares. With less, rounding would show.
+const LEFT_BY_NULL: f64 = 0.01;
 
 pub struct RotatedNull<'a> {
     source: &'a dyn Source,
     rows: &'a [usize],
     covariates: Whitening,
-    /// Its rows are the eigenvectors.
+    /// The eigenvectors less their part in the null, so that a genotype's product with them leaves that out too.
     rotation: Matrix,
     /// Single precision takes half the time. It leaves a sum of squares good to 1e-7, as h² itself is.
     rough_rotation: Vec<f32>,
@@ -56,14 +58,15 @@ impl<'a> RotatedNull<'a> {
         let Projected { basis, mut matrix } = Projected::new(kinship, null_basis(&vec![1.0; n], covariates));
         symmetric::mirror(&mut matrix);
         let is_slow = linalg::is_slow(matrix.as_view());
-        let (mut values, eigenvectors) = context.abandonable(is_slow, move || linalg::eigen(matrix.as_view()))??;
+        let (mut values, mut rotation) = context.abandonable(is_slow, move || linalg::eigen(matrix.as_view()))??;
         values.iter_mut().for_each(|value| *value = value.max(0.0));
-        let rotation = linalg::transpose(eigenvectors.as_view());
+        let covariates = Whitening::independent(basis.clone());
+        covariates.whiten(&mut rotation);
 
         let mut residuals =
             linalg::from_columns(n, &traits.iter().map(|y| describe::take(y, rows)).collect::<Vec<_>>());
         let lengths: Vec<f64> = residuals.as_mut_slice().chunks_mut(n).map(|y| to_unit_residuals(y, &basis)).collect();
-        let mut rotated = linalg::try_product((&rotation).into(), (&residuals).into(), context)?;
+        let mut rotated = linalg::try_product(Operand::from(&rotation).t(), (&residuals).into(), context)?;
         let form = Form::Eigenvalues(values.clone());
         let weights_at = |h2: f64| values.iter().map(|value| 1.0 / (h2 * value + 1.0 - h2)).collect::<Vec<f64>>();
         let fit = |(y, &length): (&mut [f64], &f64)| {
@@ -86,9 +89,9 @@ impl<'a> RotatedNull<'a> {
         Ok(RotatedNull {
             source,
             rows,
-            covariates: Whitening::independent(basis),
+            covariates,
             rough_rotation: rotation.as_slice().iter().map(|&x| x as f32).collect(),
-            weighed: linalg::try_product((&eigenvectors).into(), (&rotated).into(), context)?,
+            weighed: linalg::try_product((&rotation).into(), (&rotated).into(), context)?,
             rotation,
             weight_mixes: linalg::cross(&weight_basis, &linalg::from_columns(n, &weights)),
             weight_basis,
@@ -96,38 +99,45 @@ impl<'a> RotatedNull<'a> {
         })
     }
 
+    /// Whole copies of an allele multiply faster, so the null is taken out of a column only where it must be.
+    fn condition(&self, columns: &mut BlockColumns) {
+        let mut left = vec![0.0; self.rows.len()];
+        for column in columns.values.as_mut_slice().chunks_mut(self.rows.len()) {
+            left.copy_from_slice(column);
+            self.covariates.residualise(&mut left);
+            if kernels::dot(&left, &left) < LEFT_BY_NULL * kernels::dot(column, column) {
+                column.copy_from_slice(&left);
+            }
+        }
+    }
+
     /// For each pair of effects, their weighted products: a row for each position and a column for each trait.
-    fn squares(&self, columns: &BlockColumns) -> Vec<Matrix> {
-        let (n, width) = columns.values.shape();
-        let weighted = |products: Vec<f64>| {
-            let along_basis = linalg::cross(&self.weight_basis, Operand::new(&products, n, columns.positions()));
-            linalg::cross(&along_basis, &self.weight_mixes)
-        };
+    fn squares(&self, columns: &BlockColumns, genotypes: &Genotypes) -> Vec<Matrix> {
+        let n = self.rows.len();
+        let positions = columns.positions();
+        let weighted =
+            |products: &Matrix| linalg::product(&linalg::product(products, &self.weight_basis), &self.weight_mixes);
         if columns.effects == 1 {
-            let rough: Vec<f32> = columns.values.as_slice().iter().map(|&x| x as f32).collect();
-            let mut rotated = vec![0.0; n * width];
-            linalg::multiply_into(
-                &mut rotated,
-                Operand::new(&self.rough_rotation, n, n),
-                Operand::new(&rough, n, width),
-            );
-            return vec![weighted(rotated.iter().map(|&x| f64::from(x).powi(2)).collect())];
+            let mut rotated = vec![0.0; positions * n];
+            genotypes.roughly_times(&self.rough_rotation, &mut rotated);
+            let squares = rotated.iter().map(|&x| f64::from(x).powi(2)).collect();
+            return vec![weighted(&Matrix::from_vec(positions, n, squares))];
         }
         // Several effects can be nearly collinear, and telling them apart needs every digit.
-        let rotated = linalg::product(&self.rotation, &columns.values);
-        let planes: Vec<&[f64]> = rotated.as_slice().chunks(n * columns.positions()).collect();
-        let of_pair = |(a, b): (usize, usize)| weighted(planes[a].iter().zip(planes[b]).map(|(a, b)| a * b).collect());
-        pairs(columns.effects).map(of_pair).collect()
+        let rotated = linalg::cross(&columns.values, &self.rotation);
+        let plane = |effect: usize| rotated.rows(effect * positions, positions);
+        pairs(columns.effects).map(|(a, b)| weighted(&plane(a).component_mul(&plane(b)))).collect()
     }
 }
 
 impl Null for RotatedNull<'_> {
     fn test(&self, block: &Block, cells: &mut [Cells], context: &Context) -> Result<()> {
         let mut columns = self.source.columns(block, self.rows, context)?.filled();
-        self.covariates.whiten(&mut columns.values);
-        let squares = self.squares(&columns);
+        self.condition(&mut columns);
+        let genotypes = Genotypes::new(&columns.values);
+        let squares = self.squares(&columns, &genotypes);
         let mut products = Matrix::zeros(columns.values.ncols(), self.fits.len());
-        Genotypes::new(&columns.values).times(self.weighed.as_slice(), products.as_mut_slice());
+        genotypes.times(self.weighed.as_slice(), products.as_mut_slice());
         let sizes = Sizes::new(self.rows.len(), self.covariates.null_columns(), self.source.effects(block, self.rows));
         for (t, (cells, fit)) in cells.iter_mut().zip(&self.fits).enumerate() {
             let Some(fit) = fit.as_ref().filter(|_| has_enough_rows(sizes.n, sizes.q, sizes.k)) else {
