@@ -30,6 +30,14 @@ enum Part<'a> {
     Skipped,
 }
 
+/// What a task keeps from one tile to the next.
+struct Task<'a> {
+    parts: Vec<Part<'a>>,
+    /// Which numeric columns held something else.
+    failed: Vec<bool>,
+    plain: Decimals,
+}
+
 /// Some text, and where rows start in it.
 pub type Piece<'a> = (&'a str, &'a [usize]);
 
@@ -168,17 +176,17 @@ fn fill(
         }
     }
     let progress = context.task("loading", tasks.len());
-    let run = |(mut parts, &(text, starts)): (Vec<Part>, &Piece)| {
+    let run = |(parts, &(text, starts)): (Vec<Part>, &Piece)| {
         progress.tick()?;
-        let mut failed = vec![false; width];
+        let mut task = Task { parts, failed: vec![false; width], plain: Decimals::default() };
         for (tile, starts) in starts.chunks(TILE_ROWS).enumerate() {
-            let is_sound = fill_tile(text, starts, tile * TILE_ROWS, layout.required, format, &mut parts, &mut failed);
+            let is_sound = fill_tile(text, starts, tile * TILE_ROWS, layout.required, format, &mut task);
             // The slow reading finds the first fault in file order, and words the error.
             if !matches!(is_sound, Ok(true)) {
                 starts.iter().try_for_each(|&start| check_width(text, start, layout, format.separator))?;
             }
         }
-        Ok(failed)
+        Ok(task.failed)
     };
     let results: Vec<Result<Vec<bool>>> = tasks.into_par_iter().zip(pieces).map(run).collect();
     results.into_iter().try_fold(vec![false; width], |all, one| Ok(all.iter().zip(one?).map(|(a, b)| a | b).collect()))
@@ -197,8 +205,7 @@ fn fill_tile(
     first_row: usize,
     required: usize,
     format: &Format,
-    parts: &mut [Part],
-    failed: &mut [bool],
+    Task { parts, failed, plain }: &mut Task,
 ) -> Result<bool> {
     let bytes = text.as_bytes();
     let separator = format.separator;
@@ -208,7 +215,6 @@ fn fill_tile(
     let mark = if let Separator::Byte(mark) = separator { mark } else { 0xff };
     let width = parts.len();
     let mut is_sound = true;
-    let mut plain = Decimals::default();
     for (j, part) in parts.iter_mut().enumerate() {
         if j % AHEAD_CELLS == AHEAD_CELLS - 1 {
             fetch_ahead(bytes, &cursors);
@@ -226,7 +232,7 @@ fn fill_tile(
             Part::Numbers(values) => {
                 let is_last = j + 1 == width;
                 let stops = if is_last { *b"\n\r" } else { [mark; 2] };
-                if decimals::read(bytes, &mut cursors, format.decimal, stops, &mut plain) {
+                if decimals::read(bytes, &mut cursors, format.decimal, stops, plain) {
                     values[first_row..][..TILE_ROWS].copy_from_slice(&plain.values);
                     if is_last {
                         cursors.fill(ENDED);

@@ -44,8 +44,8 @@ fn eight_digits(word: u64) -> i32 {
 }
 
 #[inline(always)]
-fn starts_with(word: u64, character: u8) -> bool {
-    word & 0xff == u64::from(character)
+fn starts_with(word: u64, character: u64) -> bool {
+    word & 0xff == character
 }
 
 /// From sixteen characters: the whole part's digits, the eight characters after them, and how many digits there are.
@@ -54,13 +54,13 @@ fn starts_with(word: u64, character: u8) -> bool {
 fn whole_part(low: u64, high: u64) -> (u64, u64, u64) {
     let bits = digit_bits(low);
     let spare_bits = (64 - bits) & 63;
-    let most_bits = if starts_with(low, b'0') { 8 } else { 56 };
+    let most_bits = if starts_with(low, b'0'.into()) { 8 } else { 56 };
     (low << spare_bits, low >> (bits & 63) | high << spare_bits, if bits <= most_bits { bits / 8 } else { 0 })
 }
 
 /// From what follows the whole part: the fraction's digits, its length with the point, and what follows that.
 #[inline(always)]
-fn fractional_part(rest: u64, point: u8) -> (u64, u64, u64) {
+fn fractional_part(rest: u64, point: u64) -> (u64, u64, u64) {
     let places = rest >> 8;
     let bits = digit_bits(places) & 63;
     if starts_with(rest, point) { (places & !(u64::MAX << bits), 1 + bits / 8, places >> bits) } else { (0, 0, rest) }
@@ -85,13 +85,15 @@ pub fn read(bytes: &[u8], positions: &mut [usize; AT_ONCE], point: u8, stops: [u
         (wholes[i], fractions[i], length) = whole_part(wholes[i], fractions[i]);
         lengths[i] = length as usize;
     }
+    // Seen to be bytes, they would be compared as bytes, which takes the words apart.
+    let [point, stop, other_stop] = std::hint::black_box([point, stops[0], stops[1]].map(u64::from));
     let mut strays = 0;
     for i in 0..AT_ONCE {
         let (digits, length, after) = fractional_part(fractions[i], point);
         let is_plain = lengths[i] > 0;
         fractions[i] = digits;
         lengths[i] += if is_plain { (minuses[i] + length) as usize } else { 0 };
-        strays += u64::from(!(is_plain & (starts_with(after, stops[0]) | starts_with(after, stops[1]))));
+        strays += u64::from(!(is_plain & (starts_with(after, stop) | starts_with(after, other_stop))));
     }
     for (number, &word) in numbers.as_flattened_mut().iter_mut().zip(words.as_flattened()) {
         *number = eight_digits(word);
