@@ -47,6 +47,9 @@ pub struct Ramp {
 }
 
 impl Ramp {
+    /// From the first shade to the last. Few shades let neighbouring cells merge, which keeps the file small.
+    pub const STEPS: u8 = 48;
+
     pub fn over(values: &[f64]) -> Ramp {
         let finite = values.iter().filter(|x| x.is_finite());
         let (low, high) = finite.fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x)));
@@ -67,8 +70,8 @@ impl Ramp {
         } else {
             0.5
         };
-        // Few distinct shades let neighbouring cells merge, which keeps the file small.
-        let place = (share.clamp(0.0, 1.0) * 48.0).round() / 48.0 * (stops.len() - 1) as f64;
+        let steps = f64::from(Ramp::STEPS);
+        let place = (share.clamp(0.0, 1.0) * steps).round() / steps * (stops.len() - 1) as f64;
         let a = stops[place.floor() as usize];
         let b = stops[place.ceil() as usize];
         let mix = |a: u8, b: u8| (f64::from(a) + place.fract() * (f64::from(b) - f64::from(a))).round() as u8;

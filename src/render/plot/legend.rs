@@ -79,13 +79,12 @@ impl<'a> Legend<'a> {
         };
         let range = Range { low: ramp.low, high: ramp.high };
         let height = (bottom - top).min(180.0);
-        for step in (0..48).map(f64::from) {
-            let colour = ramp.colour(ramp.high - (step + 0.5) / 48.0 * (ramp.high - ramp.low));
-            sheet.fill(
-                (left, top + step / 48.0 * height),
-                (left + 12.0, top + (step + 1.2) / 48.0 * height),
-                rgb(colour).into(),
-            );
+        // A band for each shade, centred on that shade's value.
+        let steps = f64::from(Ramp::STEPS);
+        let down = |step: f64| top + (step / steps).clamp(0.0, 1.0) * height;
+        for step in (0..=Ramp::STEPS).map(f64::from) {
+            let colour = ramp.colour(ramp.high - step / steps * (ramp.high - ramp.low));
+            sheet.fill((left, down(step - 0.5)), (left + 12.0, down(step + 0.7)), rgb(colour).into());
         }
         for (at, label) in range.round_ticks(6) {
             sheet.write(
