@@ -19,6 +19,7 @@ mod regression;
 mod related;
 mod result;
 mod rotated;
+mod rounded;
 mod screen;
 mod stepwise;
 pub mod table;

@@ -2,9 +2,10 @@
 //!
 //! Linked markers differ in only a few individuals. Where that holds, each marker's products follow
 //! from the last one's by adding those few rows of Y, which is exact and far cheaper than a matrix product.
-//! Otherwise many traits are left to `Copies`, if it can take the genotypes.
+//! Otherwise many traits are left to `Copies` or `Rounded`, if either can take the genotypes.
 
 use super::copies::Copies;
+use super::rounded::Rounded;
 use crate::numeric::linalg::kernels::LANES;
 use crate::numeric::linalg::{self, Matrix, Operand};
 use multiversion::multiversion;
@@ -19,6 +20,7 @@ pub struct Genotypes<'a> {
     values: &'a Matrix,
     changes: Option<Changes>,
     copies: OnceLock<Option<Copies>>,
+    rounded: OnceLock<Option<Rounded>>,
 }
 
 /// Columns, each as its differences from the one before.
@@ -63,7 +65,7 @@ impl Changes {
 
 impl<'a> Genotypes<'a> {
     pub fn new(values: &'a Matrix) -> Genotypes<'a> {
-        Genotypes { values, changes: Changes::of(values), copies: OnceLock::new() }
+        Genotypes { values, changes: Changes::of(values), copies: OnceLock::new(), rounded: OnceLock::new() }
     }
 
     pub fn are_linked(&self) -> bool {
@@ -85,6 +87,19 @@ impl<'a> Genotypes<'a> {
         } else {
             linalg::multiply_into(out, Operand::from(self.values).t(), Operand::new(y, rows, traits))
         }
+    }
+
+    /// The same for traits of unit length, whose products do not need their last digits as sums of squares do.
+    pub fn times_traits(&self, y: &[f64], out: &mut [f64]) {
+        let traits = y.len() / self.values.nrows();
+        if traits >= 2 * MANY_TRAITS
+            && !self.are_linked()
+            && self.copies(traits).is_none()
+            && let Some(rounded) = self.rounded.get_or_init(|| Rounded::of(self.values))
+        {
+            return rounded.times(y, out);
+        }
+        self.times(y, out)
     }
 
     /// The same in single precision, where running sums of the changes would drift.

@@ -155,7 +155,8 @@ impl<'a> Tester<'a> {
     }
 
     pub fn write_lods(&self, traits: &Traits, cells: &mut [Cells]) {
-        let mut products = self.times(&traits.residuals);
+        let mut products = Matrix::zeros(self.columns.values.ncols(), traits.residuals.ncols());
+        self.genotypes.times_traits(traits.residuals.as_slice(), products.as_mut_slice());
         for (index, moments) in self.moments(traits).enumerate() {
             let pattern = &traits.patterns[index];
             let whitener = self.whitener(&moments);
