@@ -98,7 +98,7 @@ fn group(call: &mut Call) -> Result<Value> {
     }
     let mut results = Vec::with_capacity(groups.len());
     for batch in groups.chunks(BATCH) {
-        for part in table.split(batch)? {
+        for part in table.split(batch, &key_positions)? {
             let i = results.len();
             let in_group = |error: Error| {
                 let cell =

@@ -80,9 +80,10 @@ impl Table {
         Ok(())
     }
 
-    /// `f` of each column: in parallel, if it handles enough rows to be worth that.
-    fn each_column<T: Send>(&self, rows: usize, f: impl Fn(&Column) -> T + Send + Sync) -> Vec<T> {
-        if rows < 20_000 { self.columns.iter().map(f).collect() } else { self.columns.par_iter().map(f).collect() }
+    /// `f` of each column's position: in parallel, if it handles enough rows to be worth that.
+    fn each_column<T: Send>(&self, rows: usize, f: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
+        let all = 0..self.columns.len();
+        if rows < 20_000 { all.map(f).collect() } else { all.into_par_iter().map(f).collect() }
     }
 
     fn with_rows(&self, rows: &[usize], columns: Vec<Column>) -> Table {
@@ -91,14 +92,20 @@ impl Table {
     }
 
     pub fn take_rows(&self, rows: &[usize]) -> Table {
-        self.with_rows(rows, self.each_column(rows.len(), |column| column.take(rows)))
+        self.with_rows(rows, self.each_column(rows.len(), |j| self.columns[j].take(rows)))
     }
 
-    /// A table for each group of rows.
-    pub fn split(&self, groups: &[Vec<usize>]) -> Result<Vec<Table>> {
+    /// A table for each group of rows. A group's rows agree in the `keys`, whose text need be fetched only once.
+    pub fn split(&self, groups: &[Vec<usize>], keys: &[usize]) -> Result<Vec<Table>> {
         let rows = groups.iter().map(Vec::len).sum();
         memory::check_room(rows, self.columns.len())?;
-        let mut parts = self.each_column(rows, |column| column.split(groups).into_iter());
+        let split = |j: usize| match &self.columns[j] {
+            Column::Texts(texts) if keys.contains(&j) => {
+                groups.iter().map(|rows| Column::Texts(vec![texts[rows[0]].clone(); rows.len()].into())).collect()
+            }
+            column => column.split(groups),
+        };
+        let mut parts = self.each_column(rows, |j| split(j).into_iter());
         Ok(groups
             .iter()
             .map(|rows| self.with_rows(rows, parts.iter_mut().flat_map(Iterator::next).collect()))
