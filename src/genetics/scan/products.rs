@@ -89,7 +89,7 @@ impl<'a> Genotypes<'a> {
         }
     }
 
-    /// The same for traits of unit length, whose products do not need their last digits as sums of squares do.
+    /// The same for traits of unit length. It may lose the last few digits, which a sum of squares cannot spare.
     pub fn times_traits(&self, y: &[f64], out: &mut [f64]) {
         let traits = y.len() / self.values.nrows();
         if traits >= 2 * MANY_TRAITS
